@@ -1,0 +1,1 @@
+"""Tables, objects and corpora: what users bring, read without JAX."""

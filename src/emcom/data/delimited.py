@@ -1,0 +1,209 @@
+"""Find the table in delimited text: its separator, its first and last rows, and its header."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from emcom.data.tables import FORMULA_START, MAX_TEXT_BYTES, NUMBER, check_size
+from emcom.errors import EmcomError
+
+# Rarer in cells comes first, and wins a tie.
+SEPARATORS = "\t;|,"
+SAMPLE_ROWS = 200
+MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", "\\n", ".")
+_HEADER_WORDS = {"id", "index", "name", "label", "class", "category", "split", "message", "meaning"}
+
+Row = list[str]
+
+
+def read_delimited(path: Path, header: bool | None) -> pa.Table:
+    """String columns under the names that the file gives, which may be empty or repeated."""
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise EmcomError(f"{path} is over the {MAX_TEXT_BYTES >> 30} GiB limit for text. Save it as Parquet.")
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        lines = list(islice(file, SAMPLE_ROWS))
+        if any("\0" in line for line in lines):
+            raise EmcomError(f"{path} is not UTF-8 text. Save it as CSV (UTF-8).")
+        if lines and (hint := re.match(r'"?sep=([^"\r\n])"?\W*$', lines[0], re.IGNORECASE)):
+            separator, lines[0] = hint[1], "\n"
+        else:
+            separator = _separator(lines, path.suffix.lower())
+        rows = _rows(path, chain(lines, file), separator)
+        sample = list(islice(rows, SAMPLE_ROWS))
+        if not sample:
+            raise EmcomError(f"{path} is empty. Give a file with a row for each item.")
+        sample = sample[_title_rows([row for _, row in sample]) :]
+        first, *below = (row for _, row in sample)
+        if _lacks_index_name(first, below):
+            first.insert(0, "")
+        if header is None:
+            header = _is_header(first, below)
+        width = len(first) if header else max(len(first), _usual_width([first, *below]))
+        columns = _columns(path, _body(path, chain(sample, rows), header, width), width)
+    names = [name.strip() for name in first] if header else [""] * width
+    names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes a header
+    names = _clean(pa.array(names)).to_pylist()
+    kept = [
+        index for index in range(width) if names[index] or columns[index].null_count < len(columns[index])
+    ]
+    return pa.table([columns[index] for index in kept], names=[names[index] or "" for index in kept])
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _usual_width(rows: list[Row]) -> int:
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def _separator(lines: list[str], suffix: str) -> str:
+    """The separator that splits most lines alike; a comma for a single column."""
+    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if not line.startswith("# ")] or lines
+
+    def agreement(separator: str) -> float:
+        try:
+            rows = list(_split(lines, separator))
+        except csv.Error:
+            return 0.0
+        width = _usual_width(rows)
+        return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
+
+    best = max(SEPARATORS, key=agreement)
+    # Lines of a one-column CSV often hold spaces, so there every line has to agree.
+    spaces_fit = agreement(" ") >= (1.0 if suffix in (".csv", ".tsv") else 0.7)
+    return " " if spaces_fit and not agreement(best) else best if agreement(best) else ","
+
+
+def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
+    """The rows that hold something, each with the line on which it starts."""
+    start, row = 1, []
+    # The added blank line comes back as a row of its own unless a quote is still open.
+    reader = _split(chain(lines, ["\n"]), separator)
+    try:
+        for row in reader:
+            line, start = start, reader.line_num + 1  # type: ignore[attr-defined]
+            if any(map(str.strip, row)):
+                yield line, row
+    except csv.Error as error:
+        raise EmcomError(
+            f"{path}, line {start}: {error}. Look there for a quote that is not closed."
+        ) from None
+    if row:
+        raise EmcomError(f"{path}, line {line}: a quote is not closed. Close it, or remove it.")
+
+
+def _filled(row: Row) -> list[int]:
+    return [index for index, cell in enumerate(row) if cell.strip()]
+
+
+def _title_rows(rows: list[Row]) -> int:
+    """How many rows of titles and comments stand above the table."""
+    filled = [_filled(row) for row in rows]
+    usual = _usual_width(rows)
+    usually_filled = sorted(map(len, filled))[len(rows) // 2]
+    left = min(cells[0] for cells in filled)
+    for index, (row, cells) in enumerate(zip(rows[:-1], filled, strict=False)):
+        alone = cells == [left] and usually_filled > 1
+        narrow = len(row) < usual - 1 or 2 * len(cells) < usually_filled
+        comment = row[0].startswith("# ") and (len(row) != usual or rows[index + 1][0].startswith("#"))
+        if _is_number(row[cells[0]]) or not (alone or narrow or comment):
+            return index
+    return len(rows) - 1 if usual > 1 else 0
+
+
+def _lacks_index_name(first: Row, below: list[Row]) -> bool:
+    """R writes a header with no cell above the row names."""
+    one_short = all(len(row) == len(first) + 1 for row in below) and any(row[-1].strip() for row in below)
+    return one_short and len({row[0] for row in below}) == len(below) > 1
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(NUMBER, cell.strip().replace(",", ".")))
+
+
+def _is_header(first: Row, below: list[Row]) -> bool:
+    """Whether the first row differs in kind from the rows below it."""
+    names = [cell.strip().lower() for cell in first]
+    if below and first == below[0] and len(below) > 1:
+        below = below[1:]
+    like_data = unlike_data = recurring = 0
+    for index, name in enumerate(names):
+        cells = {row[index].strip().lower() for row in below if index < len(row) and row != first}
+        cells -= {"", *MISSING_WORDS}
+        if not cells or name in ("", *MISSING_WORDS):
+            continue
+        recurring += name in cells
+        like_data += name in cells or not any(map(str.isalpha, name)) or _is_number(name)
+        numeric = sum(_is_number(cell) or not any(map(str.isalpha, cell)) for cell in cells) > len(cells) / 2
+        unlike_data += numeric and name not in cells and not _is_number(name) and any(map(str.isalpha, name))
+    numbered = [name for name in names if name and name not in _HEADER_WORDS]
+    # A data frame without column names is saved under 0, 1, 2 and so on.
+    counts_up = len(numbered) > 2 and numbered == [str(index) for index in range(len(numbered))]
+    if counts_up and recurring <= max(2, len(numbered) // 2) < len(numbered) - 1:
+        return True
+    if unlike_data or (_HEADER_WORDS.intersection(names) and not recurring):
+        return True
+    return like_data == 0 or like_data < len(names) / 4
+
+
+def _body(path: Path, rows: Iterator[tuple[int, Row]], header: bool, width: int) -> Iterator[Row]:
+    """The rows of data, each `width` long, without repeats of the header or a closing row of totals."""
+    names = next(rows)[1] if header else None
+    last: Row | None = None
+    for line, row in rows:
+        if row == names:
+            continue
+        if len(row) != width:
+            if row[0].startswith("# "):
+                continue
+            if any(map(str.strip, row[width:])):
+                raise EmcomError(
+                    f"{path}, line {line}: {len(row)} cells where the table has {width} columns. "
+                    "Put quotes around any cell that holds the separator."
+                )
+            row = row[:width] + [""] * (width - len(row))
+        if last is not None:
+            yield last
+        last = row
+    if last is not None and not _is_totals(last):
+        yield last
+
+
+def _is_totals(row: Row) -> bool:
+    title, *sums = (row[index].strip().lower() for index in _filled(row))
+    return bool(re.fullmatch("(grand )?totals?:?", title) and sums) and all(map(_is_number, sums))
+
+
+def _clean(cells: pa.Array) -> pa.Array:
+    """Stripped cells, null where empty, without the apostrophe that guards a formula."""
+    cells = pc.utf8_trim_whitespace(cells)
+    if pc.any(pc.starts_with(cells, "'")).as_py():
+        cells = pc.replace_substring_regex(cells, f"^'({FORMULA_START})", r"\1")
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _columns(path: Path, rows: Iterator[Row], width: int) -> list[pa.ChunkedArray]:
+    """Convert in batches, because Python strings take ten times the memory of Arrow's."""
+    check_size(path, 1, width)
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    count = 0
+    while batch := list(islice(rows, max(256, 1_000_000 // width))):
+        count += len(batch)
+        check_size(path, count, width)
+        cells = _clean(pa.array(batch, pa.list_(pa.string())).flatten())
+        by_column = cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())
+        for index, column in enumerate(chunks):
+            column.append(by_column.slice(index * len(batch), len(batch)))
+    return [pa.chunked_array(column, pa.string()) for column in chunks]
