@@ -1,0 +1,182 @@
+"""Where a run's files are, and what they hold. `docs/run-folder.md` describes the format."""
+
+import csv
+import io
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float
+
+from emcom.errors import EmcomError
+from emcom.runs.files import damaged, read_json, read_text, write_json, writing
+
+FORMAT = 1
+INFO_FILE = "run.json"
+
+# What every reader relies on, so that a damaged file is refused in one place.
+INFO_FIELDS = {"recipe": str, "seeds": list, "settings": dict}
+SUMMARY_FIELDS = {"updates": int, "seeds": list, "metrics": dict}
+
+
+def _file(name: str) -> Any:
+    return property(lambda folder: folder.path / name, doc=f"The path of `{name}`.")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """One run on disk. Get it from `open` or `create`. Results are read afresh on each use."""
+
+    path: Path
+    info: dict[str, Any] = field(repr=False, compare=False)
+
+    FORMAT = FORMAT
+
+    info_path = _file(INFO_FILE)
+    objects_path = _file("objects.safetensors")
+    checkpoint_path = _file("checkpoint.safetensors")
+    checkpoints_path = _file("checkpoints")
+    curves_path = _file("curves.csv")
+    episodes_path = _file("episodes.safetensors")
+    language_path = _file("language.json")
+    replays_path = _file("replays.json")
+    summary_path = _file("summary.json")
+    report_path = _file("report.html")
+    lock_path = _file(".lock")
+
+    def kept_checkpoint_path(self, update: int) -> Path:
+        """The path of the weights kept at `update`."""
+        return self.checkpoints_path / f"{update}.safetensors"
+
+    @classmethod
+    def open(cls, path: Path | str) -> Self:
+        """An existing run."""
+        path = Path(path)
+        fix = "Give the folder that `emcom train` wrote."
+        if not path.exists():
+            raise EmcomError(f"{path} does not exist. {fix}")
+        if not (path / INFO_FILE).exists():
+            if inner := min(path.glob(f"*/{INFO_FILE}"), default=None):
+                fix = f"Give one of the runs inside it, such as {inner.parent}."
+            raise EmcomError(f"{path} is not a run folder: it holds no {INFO_FILE}. {fix}")
+        return cls(path, _read_record(path / INFO_FILE, INFO_FIELDS))
+
+    @staticmethod
+    def check_free(path: Path | str) -> None:
+        """Refuse a place that holds anything already. Writes nothing."""
+        path = Path(path)
+        with writing(path):
+            if (path / INFO_FILE).exists():
+                raise _taken(path)
+            if path.is_file():
+                raise EmcomError(f"{path} is a file. Choose a new or empty folder with --out.")
+            if path.exists() and any(path.iterdir()):
+                raise EmcomError(f"{path} is not empty. Choose a new or empty folder with --out.")
+
+    @classmethod
+    def create(cls, path: Path | str, info: Mapping[str, Any]) -> Self:
+        """Start a run in a new or empty folder, with `info` and the format version as its `run.json`."""
+        path = Path(path)
+        cls.check_free(path)
+        info_path = path / INFO_FILE
+        with writing(path):
+            path.mkdir(parents=True, exist_ok=True)
+            try:
+                # Of two processes that both found the folder free, only one can make this file.
+                info_path.touch(exist_ok=False)
+            except FileExistsError:
+                raise _taken(path) from None
+        try:
+            write_json(info_path, {"format": FORMAT, **info})
+        except BaseException:
+            info_path.unlink()
+            raise
+        return cls(path, read_json(info_path))
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Be the only writer. The system drops the lock when its process ends, however it ends."""
+        import filelock  # It imports asyncio, which readers need not wait for.
+
+        lock = filelock.FileLock(self.lock_path, blocking=False)
+        with writing(self.path):
+            try:
+                lock.acquire()
+            except filelock.Timeout:
+                raise EmcomError(
+                    f"Another process is writing to {self.path}. Wait for it to finish, or stop it."
+                ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The results."""
+        if not self.summary_path.exists():
+            raise EmcomError(f"{self.path} has no results yet. Finish training with {_resume(self.path)}.")
+        summary = _read_record(self.summary_path, SUMMARY_FIELDS)
+        if "score" not in summary["metrics"]:
+            raise damaged(self.summary_path, "it has no score")
+        return summary
+
+    @property
+    def curves(self) -> dict[str, Float[np.ndarray, " rows"]]:
+        """The columns of `curves.csv`, with NaN for empty cells. Empty before the first evaluation."""
+        if not self.curves_path.exists():
+            return {}
+        try:
+            header, *rows = csv.reader(io.StringIO(read_text(self.curves_path)))
+            cells = [[float(cell or "nan") for cell in row] for row in rows]
+            columns = np.array(cells).reshape(len(rows), len(header)).T
+        except (ValueError, csv.Error) as error:
+            raise damaged(self.curves_path, "it is not a table of numbers") from error
+        if not {"seed", "update"} <= set(header):
+            raise damaged(self.curves_path, "it lacks the seed or the update column")
+        return dict(zip(header, columns, strict=True))
+
+    @property
+    def language(self) -> list[dict[str, Any] | None]:
+        """Each seed's analysis, or None where it has none. Empty if the file is absent."""
+        return _read_list(self.language_path)
+
+    @property
+    def replays(self) -> list[dict[str, Any]]:
+        """Drawings of a few episodes. Empty for games that do not draw themselves."""
+        return _read_list(self.replays_path)
+
+
+def _resume(path: Path) -> str:
+    return f"`emcom resume {shlex.quote(str(path))}`"
+
+
+def _taken(path: Path) -> EmcomError:
+    return EmcomError(
+        f"{path} already holds a run. Continue it with {_resume(path)}, or choose another --out."
+    )
+
+
+def _read_record(path: Path, fields: Mapping[str, type]) -> dict[str, Any]:
+    record = read_json(path)
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise damaged(path, "it names no format version")
+    if record["format"] > FORMAT:
+        raise EmcomError(
+            f"{path} is in format {record['format']}, and this emcom reads up to format {FORMAT}. Upgrade emcom."
+        )
+    for name, kind in fields.items():
+        if not isinstance(record.get(name), kind):
+            raise damaged(path, f"'{name}' is missing or of the wrong type")
+    return record
+
+
+def _read_list(path: Path) -> list[Any]:
+    entries = read_json(path) if path.exists() else []
+    if not isinstance(entries, list):
+        raise damaged(path, "it is not a list")
+    return entries
