@@ -21,7 +21,7 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise EmcomError(
-            f"Cannot write {path}: {error.strerror or error}. Free some space, or choose a place you can write to."
+            f"Cannot write {path}: {error.strerror or error}. Free some space, or choose a writable folder."
         ) from error
 
 

@@ -167,7 +167,7 @@ def _read_record(path: Path, fields: Mapping[str, type]) -> dict[str, Any]:
         raise damaged(path, "it names no format version")
     if record["format"] > FORMAT:
         raise EmcomError(
-            f"{path} is in format {record['format']}, and this emcom reads up to format {FORMAT}. Upgrade emcom."
+            f"{path} is in format {record['format']}, newer than this emcom's {FORMAT}. Upgrade emcom."
         )
     for name, kind in fields.items():
         if not isinstance(record.get(name), kind):

@@ -1,0 +1,203 @@
+"""Charts as HTML figures with inline SVG.
+
+Titles and legends are HTML, so they wrap on a phone. Margins are fixed, because matplotlib's layout engines
+would draw each chart twice.
+"""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from jaxtyping import Float
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+from numpy.typing import ArrayLike
+
+from emcom.report.page import render
+from emcom.report.wording import number
+
+# Okabe and Ito's colours, which stay distinct under colour blindness, without their pale yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430")
+INK, GREY, GRID = "#1c2430", "#5b6573", "#e8ebef"
+REFERENCE_DASHES = ((1, 2), (4, 2), (9, 2), (6, 2, 1, 2))
+WIDTH = 440  # Points. Narrow enough that the text can be read when it shrinks to a phone.
+MOST_POINTS = 400  # A line gets about one point per pixel.
+
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "emcom",
+    "text.parse_math": False,
+    "font.size": 12,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": GRID,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "ytick.left": False,
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One curve. Lines that share a label share a legend entry, and an empty label has none."""
+
+    x: ArrayLike
+    y: ArrayLike
+    label: str = ""
+    colour: str = COLOURS[0]
+    style: Literal["solid", "dashed", "faint"] = "solid"
+
+
+@dataclass(frozen=True)
+class Key:
+    """One entry of a legend, and the stroke that it stands for."""
+
+    label: str
+    colour: str
+    width: float
+    dashes: tuple[int, ...] = ()
+    opacity: float = 1.0
+
+    def stroke(self) -> dict[str, Any]:
+        """The same stroke as matplotlib's keywords."""
+        style = (0, self.dashes) if self.dashes else "-"
+        return {"color": self.colour, "linewidth": self.width, "linestyle": style, "alpha": self.opacity}
+
+
+@contextmanager
+def drawing(height: float = 270, left: float = 58, bottom: float = 44) -> Iterator[Axes]:
+    """Axes in the report's style, whatever the user's matplotlibrc says. Call `to_figure` inside the block."""
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | STYLE), warnings.catch_warnings():
+        # The browser draws the text, and has fonts that matplotlib lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(WIDTH / 72, height / 72), frameon=False)
+        box = (left / WIDTH, bottom / height, 1 - (left + 16) / WIDTH, 1 - (bottom + 8) / height)
+        yield figure.add_axes(box)
+
+
+def to_figure(axes: Axes, title: str = "", caption: str = "", legend: Sequence[Key] = ()) -> Markup:
+    """A finished drawing as an HTML figure."""
+    document = io.StringIO()
+    no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    FigureCanvasSVG(axes.get_figure(root=True)).print_svg(document, metadata=no_metadata)
+    svg = "<svg" + document.getvalue().partition("<svg")[2]
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg)  # These would repeat from chart to chart.
+    return render("figure.html", svg=Markup(svg), title=title, caption=caption, legend=legend)
+
+
+def line_chart(
+    lines: Sequence[Line],
+    *,
+    x_label: str,
+    y_label: str,
+    references: Mapping[str, float | None] | None = None,
+    title: str = "",
+    caption: str = "",
+) -> Markup:
+    """Curves over a count, such as updates, with a level line for each reference that is not None."""
+    faint_lines = sum(line.style == "faint" for line in lines)
+    strokes: dict[str, dict[str, Any]] = {
+        "solid": {"width": 2.2},
+        "dashed": {"width": 2.2, "dashes": (3, 1)},
+        "faint": {"width": 1, "opacity": 0.4 if faint_lines <= 20 else 0.18},
+    }
+    legend = {}
+    with drawing() as axes:
+        for line in lines:
+            key = legend[line.label] = Key(line.label, line.colour, **strokes[line.style])
+            x, y = np.asarray(line.x, float), np.asarray(line.y, float)
+            shown = np.linspace(0, len(x) - 1, min(len(x), MOST_POINTS)).round().astype(int)
+            marker = "o" if np.isfinite(y).sum() == 1 else ""
+            layer = 2 if line.style == "faint" else 3
+            axes.plot(x[shown], y[shown], marker=marker, zorder=layer, **key.stroke())
+        levels = _reference_keys(references)
+        for key, value in levels:
+            axes.plot([0, 1], [value, value], transform=axes.get_yaxis_transform(), **key.stroke())
+        axes.set(xlabel=x_label, ylabel=y_label)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.grid(axis="y")
+        keys = [key for key in legend.values() if key.label] + [key for key, _ in levels]
+        return to_figure(axes, title, caption, keys)
+
+
+def seed_lines(
+    curves: Mapping[str, Float[np.ndarray, " rows"]], column: str, label: str = "", colour: str = COLOURS[0]
+) -> list[Line]:
+    """A faint line for each seed in one column of `RunFolder.curves`, and last their mean.
+
+    A lone seed is its own mean. The list is empty if the column is absent or has no values.
+    """
+    if column not in curves or not (known := np.isfinite(curves[column])).any():
+        return []
+    seeds, updates, values = (curves[name][known] for name in ("seed", "update", column))
+    steps, step_of_row = np.unique(updates, return_inverse=True)
+    means = np.bincount(step_of_row, values) / np.bincount(step_of_row)
+    rows_by_seed = [seeds == seed for seed in np.unique(seeds)]
+    each = [Line(updates[rows], values[rows], "", colour, "faint") for rows in rows_by_seed]
+    return [*(each if len(each) > 1 else []), Line(steps, means, label, colour)]
+
+
+def dot_chart(
+    rows: Mapping[str, Mapping[str, Any]],
+    *,
+    x_label: str,
+    references: Mapping[str, float | None] | None = None,
+    colours: Sequence[str] = COLOURS[:1],
+    title: str = "",
+    caption: str = "",
+) -> Markup:
+    """A row for each result of `over_seeds`: a dot a seed, with the mean and its interval beneath."""
+    row_height = 46 if len(rows) <= 8 else 34
+    with drawing(height=max(row_height * len(rows), 100) + 52, left=16) as axes:
+        levels = _reference_keys(references)
+        for key, value in levels:
+            axes.plot([value, value], [0, 1], transform=axes.get_xaxis_transform(), **key.stroke())
+        backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+        for row, ((label, result), colour) in enumerate(zip(rows.items(), cycle(colours))):
+            values = np.array(result["per_seed"], float)
+            # Spread out, so that seeds with equal scores do not hide one another.
+            heights = row + 0.52 + np.linspace(-0.09, 0.09, len(values) + 2)[1:-1]
+            axes.plot(values, heights, "o", color=colour, alpha=0.6, markersize=6.5, markeredgewidth=0)
+            place = axes.get_yaxis_transform()
+            axes.text(0, row + 0.3, _shortened(label), transform=place, bbox=backing)
+        # A few seeds give intervals far wider than the scores, which would squash the dots together.
+        axes.set(xlim=axes.get_xlim(), ylim=(len(rows), -0.05), yticks=[], xlabel=x_label)
+        heights = np.arange(len(rows)) + 0.78
+        ends = np.array([result.get("ci95") or [None, None] for result in rows.values()], float)
+        axes.hlines(heights, ends[:, 0], ends[:, 1], color=INK, linewidth=1.4)
+        means = np.array([result["mean"] for result in rows.values()], float)
+        axes.plot(means, heights, "D", color=INK, markersize=4.5)
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.grid(axis="x")
+        return to_figure(axes, title, caption, [key for key, _ in levels])
+
+
+def _reference_keys(references: Mapping[str, float | None] | None) -> list[tuple[Key, float]]:
+    return [
+        (Key(f"{name} {number(value)}", GREY, 1.2, dashes), value)
+        for (name, value), dashes in zip((references or {}).items(), cycle(REFERENCE_DASHES))
+        if value is not None
+    ]
+
+
+def _shortened(label: str, most: int = 60) -> str:
+    return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"

@@ -1,0 +1,39 @@
+"""The templates' environment. Every value is escaped unless it is `Markup`.
+
+A page extends `page.html` and fills its `content` block; `macros.html` has tables and fact lists.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from emcom.report import wording
+from emcom.runs.files import write_atomic
+
+environment = Environment(
+    loader=PackageLoader("emcom.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+environment.filters.update(
+    number=wording.number,
+    interval=wording.interval,
+    counted=wording.counted,
+    listed=wording.listed,
+    metric_name=wording.metric_name,
+)
+
+
+def render(template: str, /, **context: Any) -> Markup:
+    """A file of `templates/`, filled in."""
+    return Markup(environment.get_template(template).render(context))
+
+
+def write_page(out: Path, template: str = "page.html", /, *, title: str, **context: Any) -> Path:
+    """Write a whole page. The plain `page.html` shows `body`, under `title` and an optional `subtitle`."""
+    write_atomic(out, render(template, title=title, **context))
+    return out

@@ -1,0 +1,62 @@
+"""How numbers and names are written, on pages and in the terminal alike."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+MISSING = "n/a"
+REFERENCE_NAMES = {"chance": "chance", "silent": "best silent policy", "oracle": "oracle"}
+CONTROL_NAMES = {"mute": "muted", "shuffle": "shuffled"}
+METRIC_NAMES = {"holdout_score": "held-out score"}
+
+
+def number(value: float | None) -> str:
+    """A measurement to three decimals or so, a count in full, and `n/a` for None or NaN."""
+    if value is None or not math.isfinite(value):
+        return MISSING
+    if isinstance(value, Integral) or 1000 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    if 1e-9 < abs(value) < 0.001 or abs(value) >= 1e12:
+        return f"{value:.2g}"
+    return f"{value:z.3f}" if abs(value) < 100 else f"{value:.1f}"
+
+
+def interval(bounds: Sequence[float] | None) -> str:
+    """An interval, written so that negative ends stay readable."""
+    return f"{number(bounds[0])} to {number(bounds[1])}" if bounds else MISSING
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 seed`, `2 seeds`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """`a, b and c`, cut short after `most` items."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def metric_name(key: str) -> str:
+    """What a reader calls a metric, a control or a reference."""
+    return {**METRIC_NAMES, **CONTROL_NAMES, **REFERENCE_NAMES}.get(key, key.replace("_", " "))
+
+
+def named_references(summary: Mapping[str, Any]) -> dict[str, float | None]:
+    """A run's reference scores, under the names that readers see."""
+    return {metric_name(key): value for key, value in summary.get("reference", {}).items()}
+
+
+def flat_settings(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """Each setting under its dotted key, as `--set` takes it."""
+    flat = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= flat_settings(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return flat
