@@ -1,0 +1,45 @@
+"""Choose the rows that training never sees."""
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from emcom.errors import EmcomError
+
+MIN_TRAINING_ROWS = 2
+
+
+def holdout_size(rows: int, holdout: float) -> int:
+    """How many rows a share stands for: at least one, provided that enough are left to train on."""
+    if not 0 <= holdout < 1:
+        raise EmcomError(f"game.holdout is {holdout}, but it is a share: give at least 0 and less than 1.")
+    wanted = max(1, round(rows * holdout)) if holdout else 0
+    return max(0, min(wanted, rows - MIN_TRAINING_ROWS))
+
+
+def withhold(
+    codes: Int[np.ndarray, "rows attributes"], order: Int[np.ndarray, " rows"], count: int
+) -> Bool[np.ndarray, " rows"]:
+    """Up to `count` rows, early ones in `order` first, such that every value stays in some other row."""
+    held_out = np.zeros(len(codes), bool)
+    # Setting aside each value's last row makes all the other rows safe to take at once.
+    set_aside = np.zeros(len(codes), bool)
+    for column in codes.T:
+        last = np.full(column.max() + 1, -1)
+        np.maximum.at(last, column[order], np.arange(len(order)))
+        set_aside[last[last >= 0]] = True
+    safe = order[~set_aside][:count]
+    held_out[safe] = True
+    if len(safe) == count:
+        return held_out
+
+    sizes = codes.max(axis=0) + 1
+    rows = order[set_aside]
+    values = codes[rows] + (np.cumsum(sizes) - sizes)
+    in_training = np.bincount(values.ravel())
+    short = count - len(safe)
+    for row, row_values in zip(rows, values, strict=True):
+        if short and in_training[row_values].min() > 1:
+            in_training[row_values] -= 1
+            held_out[row] = True
+            short -= 1
+    return held_out

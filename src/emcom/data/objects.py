@@ -1,0 +1,120 @@
+"""The things that agents talk about in the one-shot games."""
+
+import json
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float32, Int32
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from emcom.data.holdout import holdout_size, withhold
+from emcom.errors import EmcomError
+
+MAX_GENERATED = 200_000
+MAX_ATTRIBUTES = 100
+MAX_VALUES = 10_000
+_ARRAYS = ("features", "attributes", "held_out")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Objects:
+    """One row for each object that can be told apart from all the others."""
+
+    features: Float32[np.ndarray, "rows dims"] | None
+    """What a network sees. None stands for the one-hot of `attributes`."""
+    attributes: Int32[np.ndarray, "rows attributes"]
+    """Indices into `value_names`. Rows that differ only within a bin or in an embedding share them."""
+    attribute_names: tuple[str, ...]
+    value_names: tuple[tuple[str, ...], ...]
+    binned: tuple[bool, ...]
+    """For each attribute, whether its values are ranges of a number."""
+    held_out: Bool[np.ndarray, " rows"]
+    names: tuple[tuple[str, ...], ...] | None = None
+    """The names of all the table's rows that were merged into each row."""
+    labels: tuple[str, ...] | None = None
+    own_split: bool = False
+    """Whether `held_out` is the user's own split."""
+    notes: tuple[str, ...] = ()
+    """Sentences that tell the user how the objects were made."""
+
+    def __len__(self) -> int:
+        return len(self.held_out)
+
+
+def save_objects(objects: Objects) -> bytes:
+    """The contents of a safetensors file that `load_objects` reads."""
+    parts = {field.name: getattr(objects, field.name) for field in fields(objects)}
+    arrays = {name: np.ascontiguousarray(array) for name in _ARRAYS if (array := parts.pop(name)) is not None}
+    # A tensor, because safetensors caps the size of its metadata.
+    return save(arrays | {"text": np.frombuffer(json.dumps(parts).encode(), np.uint8)})
+
+
+def load_objects(path: str | Path) -> Objects:
+    """Read the objects that `save_objects` wrote."""
+    try:
+        arrays: dict[str, Any] = {"features": None, **load_file(path)}
+        text = json.loads(arrays.pop("text").tobytes())
+        return Objects(**arrays, **{name: _as_tuples(value) for name, value in text.items()})
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise EmcomError(
+            f"Cannot read the objects in {path} ({error}). Restore the file, or train again from the table."
+        ) from None
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
+def generated_objects(attributes: int, values: int, holdout: float) -> Objects:
+    """Every combination of values, or a fixed sample of them, with a share `holdout` withheld."""
+    if not (1 <= attributes <= MAX_ATTRIBUTES and 2 <= values <= MAX_VALUES):
+        raise EmcomError(
+            f"Cannot generate objects with {attributes} attributes of {values} values. Set game.attributes "
+            f"from 1 to {MAX_ATTRIBUTES} and game.values from 2 to {MAX_VALUES:,}."
+        )
+    # RandomState's stream is frozen, so a run resumed under another NumPy gets the same objects.
+    random = np.random.RandomState(0)
+    codes = _combinations(attributes, values, random)
+    wanted = holdout_size(len(codes), holdout)
+    held_out = withhold(codes, random.permutation(len(codes)), wanted)
+
+    shape = f"{plural(attributes, 'attribute')} with {values:,} values"
+    notes = [f"{len(codes):,} objects: every combination of {shape}."]
+    if len(codes) < values**attributes:
+        notes = [
+            f"{len(codes):,} objects: a fixed sample of the {values}^{attributes} combinations of {shape}."
+        ]
+    if held_out.sum() < wanted:
+        notes.append(f"Withheld {held_out.sum():,}, not {wanted:,}, so that training sees every value.")
+    elif wanted:
+        notes.append(f"Withheld {wanted:,} of them; training sees every value.")
+    return Objects(
+        features=None,
+        attributes=codes,
+        attribute_names=tuple(f"a{index + 1}" for index in range(attributes)),
+        value_names=(tuple(map(str, range(values))),) * attributes,
+        binned=(False,) * attributes,
+        held_out=held_out,
+        notes=tuple(notes),
+    )
+
+
+def _combinations(
+    attributes: int, values: int, random: np.random.RandomState
+) -> Int32[np.ndarray, "rows attributes"]:
+    total = values**attributes
+    if total <= 4 * MAX_GENERATED:
+        chosen = np.arange(total) if total <= MAX_GENERATED else random.permutation(total)[:MAX_GENERATED]
+        return np.stack(np.unravel_index(chosen, (values,) * attributes), axis=1).astype(np.int32)
+    # With this many to draw from, under a fifth of the draws are repeats.
+    drawn = random.randint(values, size=(MAX_GENERATED * 3 // 2, attributes), dtype=np.int32)
+    _, first = np.unique(drawn.view(f"V{drawn.itemsize * attributes}"), return_index=True)
+    return drawn[np.sort(first)[:MAX_GENERATED]]
+
+
+def plural(count: int, noun: str) -> str:
+    """A count with its noun, such as `1 row` or `2,000 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,70 @@
+"""Tell the user in a few short sentences what became of their table."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from textwrap import shorten
+
+from emcom.data.columns import Categories, Column, Numbers, Vectors
+from emcom.data.objects import plural
+from emcom.data.roles import Roles
+
+
+def _some(names: Sequence[str], shown: int = 4) -> str:
+    clipped = [name if len(name) <= 40 else f"{name[:37]}..." for name in names[:shown]]
+    return ", ".join(clipped) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
+
+
+def features(columns: Mapping[str, Column], roles: Roles) -> str:
+    """Which columns the agents see, and as what."""
+    if roles.pivot:
+        return (
+            f"Features: whether each {roles.name} has each of the {len(columns):,} values of {roles.pivot}."
+        )
+    parts = []
+    for kind, noun in (
+        (Categories, "categorical column"),
+        (Numbers, "numeric column"),
+        (Vectors, "embedding"),
+    ):
+        names = [
+            f"{name}, {column.values.shape[1]:,} wide" if isinstance(column, Vectors) else name
+            for name, column in columns.items()
+            if isinstance(column, kind)
+        ]
+        if names:
+            parts.append(f"{plural(len(names), noun)} ({_some(names)})")
+    return f"Features: {'; '.join(parts)}."
+
+
+def strays(columns: Mapping[str, Column]) -> list[str]:
+    """Text that was found among numbers, if any."""
+    found = [
+        f"'{shorten(column.strays[0], 20)}' in {name}"
+        for name, column in columns.items()
+        if isinstance(column, Numbers) and column.strays
+    ]
+    return [f"Text among numbers counts as missing, such as {_some(found)}."] if found else []
+
+
+def merging(rows: int, distinct: int, labels: Sequence[Counter[str]] | None) -> str:
+    """How many rows can be told apart."""
+    if rows == distinct:
+        return f"{rows:,} rows, all distinct."
+    note = f"{rows:,} rows, {distinct:,} distinct: rows with the same features count as one object."
+    if mixed := sum(len(seen) > 1 for seen in labels or ()):
+        note += f" Where their labels differ ({plural(mixed, 'object')}), the most common is used."
+    return note
+
+
+def other_columns(roles: Roles) -> list[str]:
+    """The columns that are not features, and how to change that."""
+    chosen = [f"{role}: {name}." for role, name in (("Names", roles.name), ("Labels", roles.label)) if name]
+    notes = [" ".join(chosen)] if chosen else []
+    by_reason = defaultdict(list)
+    for name, reason in roles.left_out.items():
+        by_reason[reason].append(name)
+    if by_reason:
+        notes.append(
+            f"Left out: {'; '.join(f'{_some(names, 3)} ({why})' for why, names in by_reason.items())}."
+        )
+    return [*notes, "To choose otherwise, --set data.features, data.ignore, data.name or data.label."]
