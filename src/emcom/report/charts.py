@@ -24,7 +24,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from emcom.report.page import render
-from emcom.report.wording import number
+from emcom.report.wording import number, printable
 
 # Okabe and Ito's colours, which stay distinct under colour blindness, without their pale yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430")
@@ -82,7 +82,7 @@ class Key:
 
 @contextmanager
 def drawing(height: float = 270, left: float = 58, bottom: float = 44) -> Iterator[Axes]:
-    """Axes in the report's style, whatever the user's matplotlibrc says. Call `to_figure` inside the block."""
+    """Axes in the report's style, whatever a matplotlibrc says. Call `to_figure` inside the block."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     with matplotlib.rc_context(defaults | STYLE), warnings.catch_warnings():
         # The browser draws the text, and has fonts that matplotlib lacks.
@@ -130,7 +130,7 @@ def line_chart(
         levels = _reference_keys(references)
         for key, value in levels:
             axes.plot([0, 1], [value, value], transform=axes.get_yaxis_transform(), **key.stroke())
-        axes.set(xlabel=x_label, ylabel=y_label)
+        axes.set(xlabel=_shortened(x_label), ylabel=_shortened(y_label, 38))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -163,7 +163,7 @@ def dot_chart(
     references: Mapping[str, float | None] | None = None,
     colours: Sequence[str] = COLOURS[:1],
     title: str = "",
-    caption: str = "",
+    caption: str = "A dot is a seed. The diamond is the mean, and the bar is its 95% interval.",
 ) -> Markup:
     """A row for each result of `over_seeds`: a dot a seed, with the mean and its interval beneath."""
     row_height = 46 if len(rows) <= 8 else 34
@@ -175,12 +175,12 @@ def dot_chart(
         for row, ((label, result), colour) in enumerate(zip(rows.items(), cycle(colours))):
             values = np.array(result["per_seed"], float)
             # Spread out, so that seeds with equal scores do not hide one another.
-            heights = row + 0.52 + np.linspace(-0.09, 0.09, len(values) + 2)[1:-1]
-            axes.plot(values, heights, "o", color=colour, alpha=0.6, markersize=6.5, markeredgewidth=0)
+            spread = row + 0.52 + np.linspace(-0.09, 0.09, len(values) + 2)[1:-1]
+            axes.plot(values, spread, "o", color=colour, alpha=0.6, markersize=6.5, markeredgewidth=0)
             place = axes.get_yaxis_transform()
             axes.text(0, row + 0.3, _shortened(label), transform=place, bbox=backing)
         # A few seeds give intervals far wider than the scores, which would squash the dots together.
-        axes.set(xlim=axes.get_xlim(), ylim=(len(rows), -0.05), yticks=[], xlabel=x_label)
+        axes.set(xlim=axes.get_xlim(), ylim=(len(rows), -0.05), yticks=[], xlabel=_shortened(x_label))
         heights = np.arange(len(rows)) + 0.78
         ends = np.array([result.get("ci95") or [None, None] for result in rows.values()], float)
         axes.hlines(heights, ends[:, 0], ends[:, 1], color=INK, linewidth=1.4)
@@ -200,4 +200,5 @@ def _reference_keys(references: Mapping[str, float | None] | None) -> list[tuple
 
 
 def _shortened(label: str, most: int = 60) -> str:
+    label = printable(label)
     return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"

@@ -21,9 +21,11 @@ environment = Environment(
 )
 environment.filters.update(
     number=wording.number,
+    cell=wording.cell,
     interval=wording.interval,
     counted=wording.counted,
     listed=wording.listed,
+    lead=wording.lead,
     metric_name=wording.metric_name,
 )
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -46,17 +47,28 @@ def metric_name(key: str) -> str:
     return {**METRIC_NAMES, **CONTROL_NAMES, **REFERENCE_NAMES}.get(key, key.replace("_", " "))
 
 
-def named_references(summary: Mapping[str, Any]) -> dict[str, float | None]:
-    """A run's reference scores, under the names that readers see."""
-    return {metric_name(key): value for key, value in summary.get("reference", {}).items()}
-
-
 def flat_settings(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """Each setting under its dotted key, as `--set` takes it."""
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
             flat |= flat_settings(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return flat
+
+
+def lead(paragraph: str) -> tuple[str, str]:
+    """A paragraph's first sentence, which is set in bold, and the rest."""
+    first, stop, rest = paragraph.partition(". ")
+    return first + stop.strip(), rest
+
+
+def cell(value: str | float | None) -> str:
+    """Text as it is, and anything else as a number."""
+    return value if isinstance(value, str) else number(value)
+
+
+def printable(text: str) -> str:
+    """`text` without the control characters that a terminal would obey and SVG forbids."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

@@ -1,0 +1,237 @@
+"""Several runs side by side: a sweep, a study, or any folders that a user names."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from emcom.metrics.intervals import difference
+from emcom.report.charts import COLOURS, GREY, Line, dot_chart, line_chart, seed_lines
+from emcom.report.outcome import Outcome, Table, estimate
+from emcom.report.page import write_page
+from emcom.report.verdict import cautions
+from emcom.report.wording import counted, interval, listed, number
+from emcom.runs.folder import RunFolder
+
+MOST_PAIRED = 4  # Up to this many arms, every pair is compared and every seed's curve is drawn.
+UNSET = "not set"
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One run under its name in the comparison."""
+
+    name: str
+    folder: RunFolder
+    run: Outcome
+
+
+def write_comparison(
+    arms: Mapping[str, RunFolder],
+    out: Path,
+    title: str = "Runs compared",
+    claims: Sequence[Mapping[str, Any]] = (),
+    failures: Mapping[str, str] | None = None,
+) -> Path:
+    """Write one page about finished runs, and return its path.
+
+    `claims` are the entries of a study's `claims.json`. `failures` gives the error of each run that failed.
+    Scores are only ranked and subtracted between arms that play the same kind of game.
+    """
+    all_arms = [Arm(name, folder, Outcome(folder.info, folder.summary)) for name, folder in arms.items()]
+    seeds = sum(len(arm.run.seeds) for arm in all_arms)
+    games = defaultdict(list)
+    for arm in all_arms:
+        games[arm.run.settings.get("game.kind", "game")].append(arm)
+    return write_page(
+        out,
+        "comparison.html",
+        title=title,
+        subtitle=f"{counted(len(arms), 'arm')}, {counted(seeds, 'seed')} in all",
+        findings=_findings(games, claims, failures or {}),
+        claims=claims,
+        failures=failures,
+        games={game: _game_section(group, out) for game, group in games.items()},
+        settings=_settings_table(all_arms),
+        cautions=[(arm.name, caution) for arm in all_arms for caution in cautions(arm.run)],
+    )
+
+
+def _findings(
+    games: Mapping[str, list[Arm]], claims: Sequence[Mapping[str, Any]], failures: Mapping[str, str]
+) -> list[str]:
+    lines = []
+    if claims:
+        held = sum(bool(claim["holds"]) for claim in claims)
+        lines.append(f"Claims that hold: {held} of {len(claims)}.")
+    if failures:
+        lines.append(f"{counted(len(failures), 'run')} failed. The errors are listed below.")
+    if len(games) > 1:
+        lines.append(
+            f"These arms play different games. Scores in {listed(games)} measure different things, "
+            "so each game is shown by itself."
+        )
+    for game, arms in games.items():
+        if len(ranked := _ranked(arms)) > 1:
+            lines.append(_leader(ranked, f" in {game}" if len(games) > 1 else ""))
+        if changed := [key for key in _differing(arms) if key.startswith("game.")]:
+            lines.append(
+                f"The game itself differs between arms. They vary in {listed(changed)}, so a lower score "
+                "may only mean a harder game."
+            )
+    return lines
+
+
+def _leader(ranked: Sequence[Arm], where: str) -> str:
+    best, *rest = ranked
+    gaps = {arm.name: _gap(best, arm) for arm in rest}
+    close = [name for name, gap in gaps.items() if not _is_clear(gap)]
+    evidence = f"The highest mean is {estimate(best.run.score)}, from {best.name}."
+    if not close:
+        return f"One arm is clearly ahead{where}. {evidence}"
+    return (
+        f"No arm is clearly ahead{where}. {evidence} These seeds do not separate it from {listed(close, 4)}."
+    )
+
+
+def _ranked(arms: Iterable[Arm]) -> list[Arm]:
+    """The arms that have a score, best first."""
+    scored = (arm for arm in arms if arm.run.score["mean"] is not None)
+    return sorted(scored, key=lambda arm: -arm.run.score["mean"])
+
+
+def _gap(a: Arm, b: Arm) -> dict[str, Any]:
+    return difference(a.run.score["per_seed"], b.run.score["per_seed"])
+
+
+def _is_clear(gap: Mapping[str, Any]) -> bool:
+    return bool(gap["ci95"]) and not gap["ci95"][0] <= 0 <= gap["ci95"][1]
+
+
+def _game_section(arms: Sequence[Arm], out: Path) -> dict[str, Any]:
+    references = {
+        name: value
+        for name, value in arms[0].run.references.items()
+        if all(arm.run.references[name] == value for arm in arms)
+    }
+    return {
+        "charts": _charts(arms, references),
+        "results": _results_table(arms, references, out),
+        "differences": _differences_table(arms),
+        "against_best": len(_ranked(arms)) > MOST_PAIRED,
+        "seeds": {arm.name: _each_seed(arm.run) for arm in arms},
+        "long": len(arms) > len(COLOURS),
+    }
+
+
+def _charts(arms: Sequence[Arm], references: Mapping[str, float | None]) -> list[Markup]:
+    if not (ranked := _ranked(arms)):
+        return []
+    few = len(arms) <= len(COLOURS)
+    # Beyond a handful, colours cannot be told apart, so only the leaders get one.
+    colours = {arm.name: colour for arm, colour in zip(arms if few else ranked[:5], COLOURS, strict=False)}
+    lines: list[Line] = []
+    for arm in arms:
+        curve = seed_lines(arm.folder.curves, "score", arm.name, colours.get(arm.name, GREY))
+        if arm.name not in colours:
+            lines += [replace(mean, label="the other arms", style="faint") for mean in curve[-1:]]
+        else:
+            lines += curve if len(arms) <= MOST_PAIRED else curve[-1:]
+    lines.sort(key=lambda line: line.style == "faint")
+    score_name = arms[0].run.score_name
+    caption = "A thick line is an arm's mean." + (
+        " A thin line is one seed." if len(arms) <= MOST_PAIRED else ""
+    )
+    scores = dot_chart(
+        {arm.name: arm.run.score for arm in arms},
+        x_label=score_name,
+        references=references,
+        colours=[colours.get(arm.name, GREY) for arm in arms],
+        title="Final score",
+    )
+    if not lines:
+        return [scores]
+    curves = line_chart(
+        lines,
+        x_label="updates",
+        y_label=score_name,
+        references=references,
+        title="Score in training",
+        caption=caption,
+    )
+    return [curves, scores]
+
+
+def _results_table(arms: Sequence[Arm], shared_references: Iterable[str], out: Path) -> Table:
+    """A row an arm. A reference gets a column when it is not the same for every arm."""
+    means = [
+        {name: result["mean"] for name, result in arm.run.scores.items() if name != "score"}
+        | {name: value for name, value in arm.run.references.items() if name not in shared_references}
+        for arm in arms
+    ]
+    columns = list(dict.fromkeys(name for row in means for name in row))
+    rows = [
+        [
+            _link(arm, out),
+            arm.run.score["mean"],
+            interval(arm.run.score["ci95"]),
+            arm.run.score["n"],
+            *map(row.get, columns),
+            arm.run.share,
+        ]
+        for arm, row in zip(arms, means, strict=True)
+    ]
+    return Table(["arm", "score", "95% interval", "n", *columns, "seeds that communicate"], rows)
+
+
+def _link(arm: Arm, out: Path) -> str:
+    """The arm's name, leading to its own report where it has one."""
+    if not arm.folder.report_path.exists():
+        return arm.name
+    target = Path(os.path.relpath(arm.folder.report_path, out.parent)).as_posix()
+    return Markup('<a href="{}">{}</a>').format(quote(target), arm.name)
+
+
+def _differences_table(arms: Sequence[Arm]) -> Table:
+    ranked = _ranked(arms)
+    pairs = (
+        combinations(ranked, 2) if len(ranked) <= MOST_PAIRED else ((ranked[0], arm) for arm in ranked[1:])
+    )
+    rows = []
+    for a, b in pairs:
+        gap = _gap(a, b)
+        reading = "yes" if _is_clear(gap) else "no" if gap["ci95"] else "too few seeds"
+        rows.append([a.name, b.name, gap["mean"], interval(gap["ci95"]), reading])
+    return Table(["arm", "minus arm", "difference", "95% interval", "excludes zero"], rows)
+
+
+def _each_seed(run: Outcome) -> str:
+    diverged = run.diverged
+    scores = zip(run.seeds, run.score["per_seed"], strict=True)
+    return ", ".join(f"{seed}: {'diverged' if seed in diverged else number(score)}" for seed, score in scores)
+
+
+def _differing(arms: Sequence[Arm]) -> dict[str, list[str]]:
+    """Each arm's value of every setting on which the arms disagree."""
+    settings = [{"recipe": arm.run.info["recipe"], **arm.run.settings} for arm in arms]
+    values = {
+        key: [each.get(key, UNSET) for each in settings]
+        for key in dict.fromkeys(key for each in settings for key in each)
+    }
+    return {key: row for key, row in values.items() if len(set(row)) > 1}
+
+
+def _settings_table(arms: Sequence[Arm]) -> Table | None:
+    """The settings that differ, with the longer of settings and arms running down the page."""
+    if not (differing := _differing(arms)):
+        return None
+    names = [arm.name for arm in arms]
+    if len(differing) > len(arms):
+        return Table(["setting", *names], [[key, *values] for key, values in differing.items()])
+    return Table(["arm", *differing], list(zip(names, *differing.values(), strict=True)))

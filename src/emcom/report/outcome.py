@@ -1,0 +1,140 @@
+"""A run's `run.json` and `summary.json`, as the verdict, the pages and the terminal all read them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from emcom.report.wording import MISSING, flat_settings, interval, metric_name, number
+
+Result = Mapping[str, Any]  # What `over_seeds` returns.
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells that are text or numbers, ready for a page or a terminal."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    footer: Sequence[Sequence[Any]] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One run's description and results."""
+
+    info: Mapping[str, Any]
+    summary: Mapping[str, Any]
+
+    @property
+    def seeds(self) -> list[int]:
+        return self.summary["seeds"]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return flat_settings(self.info["settings"])
+
+    @property
+    def about(self) -> Mapping[str, Any]:
+        return self.info.get("about") or {}
+
+    @property
+    def score_name(self) -> str:
+        """What the score measures, such as `accuracy`."""
+        return self.about.get("score") or "score"
+
+    @property
+    def has_channel(self) -> bool:
+        return self.settings.get("channel.signal") != "none"
+
+    @property
+    def planned_updates(self) -> int:
+        return self.info["settings"].get("train", {}).get("updates") or self.summary["updates"]
+
+    @property
+    def score(self) -> Result:
+        return self.summary["metrics"]["score"]
+
+    @property
+    def holdout(self) -> Result | None:
+        return _measured(self.summary["metrics"]).get("holdout_score")
+
+    @property
+    def controls(self) -> dict[str, Result]:
+        """The controls that could be measured."""
+        return _measured(self.summary.get("controls") or {})
+
+    @property
+    def scores(self) -> dict[str, Result]:
+        """The score, the held-out score and the controls, under the names that readers see."""
+        holdout = {"holdout_score": self.holdout} if self.holdout else {}
+        results = {"score": self.score, **holdout, **self.controls}
+        return {metric_name(key): result for key, result in results.items()}
+
+    def reference(self, key: str) -> float | None:
+        """The score of `chance`, the best `silent` policy or the `oracle`, where it is known."""
+        return (self.summary.get("reference") or {}).get(key)
+
+    @property
+    def references(self) -> dict[str, float | None]:
+        """The same three, under the names that readers see."""
+        return {metric_name(key): self.reference(key) for key in ("chance", "silent", "oracle")}
+
+    def checks(self, name: str = "per_seed") -> list[bool | None]:
+        """Whether each seed communicates, or else `beats_silent` or `falls_under_control`."""
+        return (self.summary.get("communicates") or {}).get(name) or [None] * len(self.seeds)
+
+    def passing(self, name: str = "per_seed") -> list[int]:
+        """The seeds that pass one of the `checks`."""
+        return [seed for seed, passed in zip(self.seeds, self.checks(name), strict=True) if passed]
+
+    @property
+    def can_signal(self) -> bool:
+        """Whether there is anything to communicate through: a channel, or a gaze that a control hides."""
+        return self.has_channel or bool(self.controls)
+
+    @property
+    def diverged(self) -> dict[int, int]:
+        """The update at which each lost seed was noticed."""
+        updates = zip(self.seeds, self.summary.get("diverged") or [], strict=False)
+        return {seed: update for seed, update in updates if update is not None}
+
+    def seed_table(self, results: Mapping[str, Result]) -> Table:
+        """A row a seed and a column a result, closed by each column's mean, interval and n."""
+        columns = list(results.values())
+        per_seed = zip(self.seeds, *(column["per_seed"] for column in columns), strict=True)
+        ends = [column["ci95"] or [None, None] for column in columns]
+        footer: list[list[Any]] = [["mean", *(column["mean"] for column in columns)]]
+        if any(column["ci95"] for column in columns):
+            footer += [["95% from", *(low for low, _ in ends)], ["95% to", *(high for _, high in ends)]]
+        footer.append(["n", *(column["n"] for column in columns)])
+        return Table(["seed", *results], [[str(seed), *values] for seed, *values in per_seed], footer)
+
+    def score_table(self) -> Table:
+        """The `seed_table` of the `scores`, with whether each seed communicates."""
+        table = self.seed_table(self.scores)
+        if not self.can_signal:
+            return table
+        diverged, answers = self.diverged, {True: "yes", False: "no", None: MISSING}
+        rows = [
+            [*row, "diverged" if seed in diverged else answers[check]]
+            for row, seed, check in zip(table.rows, self.seeds, self.checks(), strict=True)
+        ]
+        means, *rest = table.footer
+        footer = [[*means, self.share], *([*row, ""] for row in rest)]
+        return Table([*table.header, "communicates"], rows, footer)
+
+    @property
+    def share(self) -> str:
+        """How many seeds communicate: `2 of 3`."""
+        return f"{len(self.passing())} of {len(self.seeds)}" if self.can_signal else MISSING
+
+
+def estimate(result: Result) -> str:
+    """A mean with its interval, n and method."""
+    if not result["ci95"]:
+        return f"{number(result['mean'])} (n = {result['n']}, so no interval)"
+    return f"{number(result['mean'])} (95% Student t interval {interval(result['ci95'])}, n = {result['n']})"
+
+
+def _measured(results: Mapping[str, Result | None]) -> dict[str, Result]:
+    return {key: result for key, result in results.items() if result and result["mean"] is not None}
