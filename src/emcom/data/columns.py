@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -149,10 +150,10 @@ def _written_numbers(text: pa.Array) -> _WrittenNumbers | None:
 
 
 def _categories(text: pa.Array) -> Categories:
-    """Spellings that differ only in case or spacing are one value, shown as it is most often spelt."""
+    """Spellings that differ only in case, spacing or a full stop are one value, shown as the commonest."""
     codes, distinct = _spellings(text, set(MISSING_WORDS).difference(_ORDINARY_AS_TEXT))
     spellings = distinct.to_pylist()
-    keys = [" ".join(spelling.casefold().split()) for spelling in spellings]
+    keys = [" ".join(normalize("NFKC", spelling).casefold().split()).rstrip(".") for spelling in spellings]
     if set(keys) <= _YES | _NO and any(len(key) > 1 for key in keys):
         keys = spellings = ["yes" if key in _YES else "no" for key in keys]
     counts = np.bincount(codes[codes >= 0], minlength=len(keys)).tolist()

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,7 @@ def read_delimited(path: Path, header: bool | None) -> pa.Table:
     with path.open(encoding="utf-8-sig", newline="") as file:
         lines = list(islice(file, SAMPLE_ROWS))
         if any("\0" in line for line in lines):
-            raise EmcomError(f"{path} is not UTF-8 text. Save it as CSV (UTF-8).")
+            raise EmcomError(f"{path} holds NUL bytes, so it is no plain text. Save it as CSV (UTF-8).")
         if lines and (hint := re.match(r'"?sep=([^"\r\n])"?\W*$', lines[0], re.IGNORECASE)):
             separator, lines[0] = hint[1], "\n"
         else:
@@ -39,12 +39,16 @@ def read_delimited(path: Path, header: bool | None) -> pa.Table:
         sample = list(islice(rows, SAMPLE_ROWS))
         if not sample:
             raise EmcomError(f"{path} is empty. Give a file with a row for each item.")
+        for _, row in takewhile(lambda numbered: separator == " " and numbered[1][0] == "#", sample):
+            row[:2] = [" ".join(row[:2])]  # a comment's mark is no cell of its own
         sample = sample[_title_rows([row for _, row in sample]) :]
         first, *below = (row for _, row in sample)
         if _lacks_index_name(first, below):
             first.insert(0, "")
         if header is None:
-            header = _is_header(first, below)
+            header = _is_header(first, below) or (separator != " " and _is_numbered_header(first, below))
+        if header and below and _is_units(below[0], below[1:]):
+            del sample[1]
         width = len(first) if header else max(len(first), _usual_width([first, *below]))
         columns = _columns(path, _body(path, chain(sample, rows), header, width), width)
     names = [name.strip() for name in first] if header else [""] * width
@@ -133,29 +137,51 @@ def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(NUMBER, cell.strip().replace(",", ".")))
 
 
+def _is_word(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not _is_number(cell)
+
+
+def _column_cells(rows: list[Row], index: int) -> set[str]:
+    """The distinct cells of a column in lower case, without the missing ones."""
+    return {row[index].strip().lower() for row in rows if index < len(row)} - {"", *MISSING_WORDS}
+
+
+def _is_numeric(cells: set[str]) -> bool:
+    return 2 * sum(any(map(str.isdigit, cell)) and not _is_word(cell) for cell in cells) > len(cells)
+
+
 def _is_header(first: Row, below: list[Row]) -> bool:
     """Whether the first row differs in kind from the rows below it."""
     names = [cell.strip().lower() for cell in first]
-    if below and first == below[0] and len(below) > 1:
-        below = below[1:]
-    like_data = unlike_data = recurring = 0
+    below = [row for row in below if row != first]
+    like_data = recurring = 0
     for index, name in enumerate(names):
-        cells = {row[index].strip().lower() for row in below if index < len(row) and row != first}
-        cells -= {"", *MISSING_WORDS}
+        cells = _column_cells(below, index)
         if not cells or name in ("", *MISSING_WORDS):
             continue
+        if _is_word(name) and name not in cells and _is_numeric(cells):
+            return True
         recurring += name in cells
-        like_data += name in cells or not any(map(str.isalpha, name)) or _is_number(name)
-        numeric = sum(_is_number(cell) or not any(map(str.isalpha, cell)) for cell in cells) > len(cells) / 2
-        unlike_data += numeric and name not in cells and not _is_number(name) and any(map(str.isalpha, name))
-    numbered = [name for name in names if name and name not in _HEADER_WORDS]
-    # A data frame without column names is saved under 0, 1, 2 and so on.
-    counts_up = len(numbered) > 2 and numbered == [str(index) for index in range(len(numbered))]
-    if counts_up and recurring <= max(2, len(numbered) // 2) < len(numbered) - 1:
-        return True
-    if unlike_data or (_HEADER_WORDS.intersection(names) and not recurring):
-        return True
-    return like_data == 0 or like_data < len(names) / 4
+        like_data += name in cells or not _is_word(name)
+    return like_data < len(names) / 4 or (bool(_HEADER_WORDS.intersection(names)) and not recurring)
+
+
+def _is_numbered_header(first: Row, below: list[Row]) -> bool:
+    """A data frame without column names is saved under 0, 1, 2 and so on."""
+    numbered = [cell.strip() for cell in first if cell.strip().lower() not in ("", *_HEADER_WORDS)]
+    if len(numbered) < 2 or numbered != [str(index) for index in range(len(numbered))]:
+        return False
+    # A short row of small codes can count up by chance.
+    return len(numbered) > 3 or len(numbered) < len(first) or any("." in row[-1] for row in below)
+
+
+def _is_units(row: Row, below: list[Row]) -> bool:
+    """Whether a row holds only such cells as `kg` or `$`, above columns of numbers."""
+    units = [index for index in _filled(row) if row[index].strip() != "-"]
+    if len(_filled(row)) < 2 or any(re.search(r"(?<![\w^])\d", row[index]) for index in units):
+        return False
+    columns = [(row[index].strip().lower(), _column_cells(below, index)) for index in units]
+    return bool(units) and all(unit not in cells and _is_numeric(cells) for unit, cells in columns)
 
 
 def _body(path: Path, rows: Iterator[tuple[int, Row]], header: bool, width: int) -> Iterator[Row]:
@@ -166,7 +192,7 @@ def _body(path: Path, rows: Iterator[tuple[int, Row]], header: bool, width: int)
         if row == names:
             continue
         if len(row) != width:
-            if row[0].startswith("# "):
+            if row[0].startswith(("# ", "```")):
                 continue
             if any(map(str.strip, row[width:])):
                 raise EmcomError(

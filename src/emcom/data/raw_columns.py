@@ -29,14 +29,14 @@ def raw_columns(source: Any, header: bool | None) -> tuple[dict[str, Raw], list[
         path = existing_file(Path(source))
         source = _load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else read_table(path, header)
     misfits: list[str] = []
-    if isinstance(source, Mapping) and all(isinstance(array, np.ndarray) for array in source.values()):
-        named, misfits = _from_arrays({str(name): array for name, array in source.items()})
+    if isinstance(source, Mapping) and any(isinstance(array, np.ndarray) for array in source.values()):
+        named, misfits = _from_arrays({str(name): _as_array(array) for name, array in source.items()})
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
         named = _from_pandas(source)
     elif isinstance(source, Mapping) or hasattr(source, "__arrow_c_stream__"):
         named = _from_arrow(source)
     else:
-        named = _from_array("", source)
+        named = _from_array("", _as_array(source))
     if not named or not len(named[0][1]):
         raise EmcomError("The table is empty. Give one with a row for each object.")
     check_size("The table", len(named[0][1]), len(named))
@@ -88,12 +88,15 @@ def _cells(values: Any) -> pa.Array:
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def _from_array(name: str, source: Any) -> Named:
-    """An embedding stays whole; any other array is taken apart into its columns."""
+def _as_array(source: Any) -> np.ndarray:
     try:
-        array = np.asarray(source)
+        return np.asarray(source)
     except ValueError:
         raise EmcomError("The rows differ in length. Give every object the same columns.") from None
+
+
+def _from_array(name: str, array: np.ndarray) -> Named:
+    """An embedding stays whole; any other array is taken apart into its columns."""
     if array.ndim == 0 or array.dtype.kind == "c":
         raise EmcomError(
             f"Cannot make objects from {'complex numbers' if array.ndim else 'a single value'}. Give a path, "

@@ -49,21 +49,20 @@ class Roles:
 
 def resolve_names(settings: DataSettings, known: Collection[str]) -> DataSettings:
     """The settings with the table's own spelling of each column, and wildcards expanded."""
-    resolved: dict[str, str | tuple[str, ...]] = {}
-    used_for: dict[str, str] = {}
-    for key in (*_SINGLE_ROLES, "features", "ignore", "categorical"):
-        given = getattr(settings, key)
-        if not given:
+    ignore = [name for pattern in settings.ignore for name in _matches("ignore", pattern, known)]
+    resolved: dict[str, str | tuple[str, ...]] = {"ignore": tuple(ignore)}
+    ignored = set(ignore)
+    for key in (*_SINGLE_ROLES, "features", "categorical"):
+        if not (given := getattr(settings, key)):
             continue
-        if key in _SINGLE_ROLES:
-            name, *others = _matches(key, given, known)
-            if others:
-                raise EmcomError(f"data.{key} matches both '{name}' and '{others[0]}'. Name one column.")
-            resolved[key], used_for[name] = name, key
-            continue
-        resolved[key] = tuple(dict.fromkeys(name for one in given for name in _matches(key, one, known)))
-        if key == "ignore" and (clash := next((name for name in resolved[key] if name in used_for), None)):
-            raise EmcomError(f"Column '{clash}' is in both data.{used_for[clash]} and data.ignore. Keep one.")
+        single = key in _SINGLE_ROLES
+        found = [name for pattern in ([given] if single else given) for name in _matches(key, pattern, known)]
+        names = tuple(name for name in found if name not in ignored)
+        if not names:
+            raise EmcomError(f"Column '{found[0]}' is in both data.{key} and data.ignore. Keep one.")
+        if single and len(names) > 1:
+            raise EmcomError(f"data.{key} matches both '{names[0]}' and '{names[1]}'. Name one column.")
+        resolved[key] = names[0] if single else names
     return settings.model_copy(update=resolved)
 
 
@@ -106,13 +105,14 @@ def assign_roles(columns: Mapping[str, Column], settings: DataSettings) -> Roles
         raise EmcomError("data.pivot needs to know whose features the rows list. Add --set data.name=COLUMN.")
 
     faults |= dict.fromkeys(splits, "a split")
-    if settings.label is None:
+    if settings.label != "":
         faults |= dict.fromkeys(labels, "another label")
     if pivot or settings.features:
         faults |= dict.fromkeys(free, "not needed with data.pivot" if pivot else "not in data.features")
     if split in settings.features:
         raise EmcomError(f"Column '{split}' is in both data.split and data.features. Keep one.")
-    candidates = [one for one in columns if one in free or one in settings.features]
+    wanted = {*free, *settings.features}
+    candidates = [one for one in columns if one in wanted]
     return Roles(
         features=[one for one in candidates if not faults[one]],
         left_out={one: fault for one in candidates if (fault := faults[one])},
