@@ -1,0 +1,169 @@
+"""A held-out decoder: what a message says about its state, judged only from other messages.
+
+Each position gets a model of its symbol given the state. It blends a ridge regression on the state's attributes,
+fitted without that state, with the state's other messages. Bayes' rule turns the models into a belief over the
+corpus's states, and rows with the same prefix refine it. The mean log loss of that belief bounds the true
+conditional entropy from above, so noise earns nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from emcom.metrics.cooccurrence import Levels
+from emcom.metrics.counting import entropy, pair_ids, recode, representatives, sample_rows
+
+_SYMBOLS_PER_POSITION = 256
+_SMOOTHINGS = np.array([0.001, 0.05, 0.25, 0.6, 1], np.float32)
+_PSEUDO_COUNTS = np.array([0.01, 0.3, 3, 30, 1e6], np.float32)
+_SOFTEST, _SHARPENINGS = 0.125, 5  # evidence is weighted by 1/8, 1/4, 1/2, 1 or 2
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Limits on the decoder: rows it learns from, regressors, and (row, state, position) triples it scores."""
+
+    rows: int = 20_000
+    regressors: int = 1024
+    scores: int = 200_000_000
+
+
+def decoded_entropies(
+    tokens: Int[np.ndarray, "rows steps"],
+    described: np.ndarray,
+    states: Int[np.ndarray, " rows"],
+    effort: Effort,
+    rng: np.random.Generator,
+) -> Float[np.ndarray, " steps+1"]:
+    """Upper bounds on the state's entropy after each token. `described` holds codes or features for each row."""
+    sizes = np.bincount(states)
+    entropies = [entropy(states)]
+    if len(sizes) == 1:
+        return np.zeros(tokens.shape[1] + 1)
+    stand_ins = representatives(states)
+    regression = _Regression(_regressors(described[stand_ins], effort.regressors, rng))
+    scored = sample_rows(len(states), max(effort.scores // (len(sizes) * max(tokens.shape[1], 1)), 64), rng)
+    truth = (np.arange(len(scored)), states[scored])
+    prior = (sizes / len(states)).astype(np.float32)
+    prior_loss = -np.log2(prior[states[scored]]).mean()
+    evidence = np.zeros((len(scored), len(sizes)), np.float32)
+    prefixes = np.zeros(len(states), np.int32)
+    for column in tokens.T:
+        symbols, _ = recode(column + 1)
+        prefixes = pair_ids(prefixes, symbols)
+        if not symbols.any():
+            entropies.append(entropies[-1])
+            continue
+        symbols = _merge_rare(symbols)
+        by_state, own = _symbol_model(symbols, states, sizes, stand_ins, regression)
+        update = by_state[symbols[scored]]
+        update[truth] = own[scored]
+        evidence += update
+        loss = _best_loss(_true_state_beliefs(evidence, prior, truth), prefixes, states, scored)
+        # The ratio cancels the luck of which rows were scored. A decoder may also ignore the latest token.
+        entropies.append(min(entropies[0] * loss / prior_loss, entropies[-1]))
+    return np.array(entropies, float)
+
+
+def _regressors(
+    described: np.ndarray, most: int, rng: np.random.Generator
+) -> Float[np.ndarray, "states kept"]:
+    if described.dtype.kind != "f":
+        levels = Levels.of(described)
+        shared = levels.telling[levels.counts[levels.telling] > 1]
+        return levels.indicators(shared[:most])
+    features = described - described.mean(axis=0, keepdims=True, dtype=float)
+    if features.shape[1] > most:
+        features = features @ rng.standard_normal((features.shape[1], most))
+    return (features / (2 * features.std() or 1)).astype(np.float32)
+
+
+class _Regression:
+    """Ridge regression that predicts each state from all the others, in closed form."""
+
+    def __init__(self, regressors: Float[np.ndarray, "states kept"]) -> None:
+        states, kept = regressors.shape
+        self.design = np.hstack([regressors, np.ones((states, 1), np.float32)])
+        ridge = np.append(np.full(kept, 0.01 + 10 * (kept / states) ** 2), 0)
+        inverse = np.linalg.inv(self.design.T @ self.design + np.diag(ridge))
+        self.solver = self.design @ inverse.astype(np.float32)
+        self.leverage = np.minimum(np.einsum("sk,sk->s", self.solver, self.design), 0.999)[None, :]
+
+    def held_out(self, targets: Float[np.ndarray, "symbols states"]) -> Float[np.ndarray, "symbols states"]:
+        return ((targets @ self.solver) @ self.design.T - self.leverage * targets) / (1 - self.leverage)
+
+
+def _merge_rare(symbols: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " rows"]:
+    if symbols.max() < _SYMBOLS_PER_POSITION:
+        return symbols
+    counts = np.bincount(symbols)
+    common = counts > np.sort(counts)[-_SYMBOLS_PER_POSITION]
+    return recode(np.where(common[symbols], symbols + 1, 0))[0]
+
+
+def _symbol_model(
+    symbols: Int[np.ndarray, " rows"],
+    states: Int[np.ndarray, " rows"],
+    sizes: Int[np.ndarray, " states"],
+    stand_ins: Int[np.ndarray, " states"],
+    regression: _Regression,
+) -> tuple[Float[np.ndarray, "symbols states"], Float[np.ndarray, " rows"]]:
+    """log p(symbol | state) for rival states, and for each row's own symbol and state without that row."""
+    overall = (np.bincount(symbols) / len(symbols)).astype(np.float32)
+    counts = np.bincount(symbols * len(sizes) + states, minlength=len(overall) * len(sizes))
+    counts = counts.reshape(len(overall), -1).astype(np.float32)
+    others = sizes.astype(np.float32) - 1
+    fitted = np.maximum(regression.held_out(counts / (others[None, :] + 1)), 1e-6)
+    fitted /= fitted.sum(axis=0, keepdims=True)
+
+    def blend(
+        count: np.ndarray, total: np.ndarray, fit: np.ndarray, base: np.ndarray, *weights: np.ndarray
+    ) -> np.ndarray:
+        smoothing, pseudo_count = weights
+        return np.log((count + pseudo_count * (fit + smoothing * (base - fit))) / (total + pseudo_count))
+
+    own = (counts[symbols, states] - 1, others[states], fitted[symbols, states], overall[symbols])
+    tuning = slice(None, None, 1 + len(symbols) // 1000)
+    fits = blend(
+        *(part[None, None, tuning] for part in own), _SMOOTHINGS[:, None, None], _PSEUDO_COUNTS[None, :, None]
+    )
+    best = np.unravel_index(fits.sum(axis=2).argmax(), fits.shape[:2])
+    weights = _SMOOTHINGS[best[0]], _PSEUDO_COUNTS[best[1]]
+    # Rivals lose a row too. Otherwise the true state could be told by being the one that is a row short.
+    counts[symbols[stand_ins], np.arange(len(sizes))] -= 1
+    return blend(counts, others[None, :], fitted, overall[:, None], *weights), blend(*own, *weights)
+
+
+def _true_state_beliefs(
+    evidence: Float[np.ndarray, "scored states"],
+    prior: Float[np.ndarray, " states"],
+    truth: tuple[np.ndarray, ...],
+) -> Float[np.ndarray, "weights scored"]:
+    """The belief in the true state for several weights of evidence, since positions are not independent."""
+    likelihood = evidence - evidence.max(axis=1, keepdims=True)
+    likelihood *= _SOFTEST
+    np.exp(
+        np.maximum(likelihood, -5, out=likelihood), out=likelihood
+    )  # the floor keeps every power above zero
+    true_prior = prior[truth[1]]
+    beliefs = [true_prior]
+    for _ in range(_SHARPENINGS):
+        beliefs.append(likelihood[truth].astype(float) * true_prior / (likelihood @ prior))
+        np.square(likelihood, out=likelihood)
+    return np.minimum(np.stack(beliefs), 1)
+
+
+def _best_loss(
+    beliefs: Float[np.ndarray, "weights scored"],
+    prefixes: Int[np.ndarray, " rows"],
+    states: Int[np.ndarray, " rows"],
+    scored: Int[np.ndarray, " scored"],
+) -> float:
+    """The lowest mean log loss once other rows with the same prefix have had their say."""
+    agreeing, sharing = (
+        (np.bincount(ids)[ids[scored]] - 1)[None, None, :] for ids in (pair_ids(prefixes, states), prefixes)
+    )
+    pseudo_counts = _PSEUDO_COUNTS[:, None, None]
+    refined = (agreeing + pseudo_counts * beliefs[None]) / (sharing + pseudo_counts)
+    return max(float(-np.log2(refined).mean(axis=2).max()), 0.0)

@@ -1,0 +1,89 @@
+"""Whether parts of messages stand for parts of meanings."""
+
+import numpy as np
+from jaxtyping import Float
+
+from emcom.metrics.cooccurrence import Cooccurrence
+from emcom.metrics.counting import UndefinedMetric
+
+MAX_TRE_VALUES = 2000
+
+
+def posdis(counts: Cooccurrence) -> float:
+    """How far each position speaks of one attribute alone (Chaabouni et al. 2020)."""
+    _need_two_attributes(counts)
+    return _mean_gap(*counts.position_information, "The symbol at each position never varies.")
+
+
+def bosdis(counts: Cooccurrence) -> float:
+    """How far each symbol's count speaks of one attribute alone (Chaabouni et al. 2020)."""
+    _need_two_attributes(counts)
+    return _mean_gap(*counts.information(*counts.by_count), "Every message holds the same symbols.")
+
+
+def context_independence(counts: Cooccurrence) -> float:
+    """The mean of p(concept | symbol) p(symbol | concept) for each concept's best symbol (Bogin et al. 2018)."""
+    together = counts.by_symbol
+    precision = together / counts.word_counts(together)[None, :]
+    product = precision * together / counts.concepts.counts[:, None]
+    best = precision >= precision.max(axis=1, keepdims=True) - 1e-12
+    return float((product * best).max(axis=1).mean())
+
+
+def concept_best_matching(counts: Cooccurrence, repeats: bool = False) -> float:
+    """The share of words that the best one-to-one word-concept matching explains (Carmeli et al. 2024).
+
+    With `repeats`, a word counts each time it occurs in a message, as in the authors' code.
+    """
+    weights = counts.by_token if repeats else counts.by_symbol
+    from scipy.optimize import linear_sum_assignment
+
+    corpus = counts.corpus
+    words = corpus.lengths
+    if not repeats:
+        words = np.count_nonzero(np.diff(np.sort(corpus.messages, axis=1), axis=1, prepend=-1), axis=1)
+    matched = weights[linear_sum_assignment(weights, maximize=True)].sum()
+    return float(matched / np.maximum(words, corpus.codes.shape[1]).sum())
+
+
+def tree_reconstruction_error(counts: Cooccurrence) -> float:
+    """The squared error per message left by the best sum of one vector per concept (Andreas 2019).
+
+    Messages are one-hot over position and symbol, so least squares finds the optimum exactly.
+    """
+    _need_two_attributes(counts)
+    corpus, concepts = counts.corpus, counts.concepts
+    free = concepts.telling
+    if len(free) > MAX_TRE_VALUES:
+        raise UndefinedMetric(f"The attributes have more than {MAX_TRE_VALUES:,} values in all.")
+    if len(free) >= corpus.meaning_ids.max():
+        raise UndefinedMetric("There are as many attribute values as meanings, so any language would fit.")
+    gram = np.zeros((len(free), len(free)))
+    step = 4_000_000 // len(free)
+    for start in range(0, corpus.rows, step):
+        held = concepts.indicators(free, slice(start, start + step))
+        gram += held.T @ held
+    # Centring stands in for the intercept. The small ridge lets one attribute copy another.
+    shares = concepts.counts[free] / corpus.rows
+    gram += 1e-9 * np.diag(gram.diagonal()) - corpus.rows * np.outer(shares, shares)
+    covariance = counts.by_slot[free] - np.outer(shares, counts.slots.counts)
+    explained = (covariance * np.linalg.solve(gram, covariance)).sum()
+    variance = (counts.slots.counts * (1 - counts.slots.counts / corpus.rows)).sum()
+    return round(max(float(variance - explained) / corpus.rows, 0.0), 6)
+
+
+def _need_two_attributes(counts: Cooccurrence) -> None:
+    if counts.corpus.codes.shape[1] < 2:
+        raise UndefinedMetric("It needs meanings with at least two attributes.")
+
+
+def _mean_gap(
+    information: Float[np.ndarray, "attributes variables"],
+    entropies: Float[np.ndarray, " variables"],
+    why_not: str,
+) -> float:
+    varying = entropies > 1e-12
+    if not varying.any():
+        raise UndefinedMetric(why_not)
+    second, first = np.sort(information[:, varying], axis=0)[-2:]
+    return float(np.clip((first - second) / entropies[varying], 0, 1).mean())
