@@ -81,14 +81,14 @@ class Key:
 
 
 @contextmanager
-def drawing(height: float = 270, left: float = 58, bottom: float = 44) -> Iterator[Axes]:
+def drawing(height: float = 270, left: float = 58, bottom: float = 44, top: float = 8) -> Iterator[Axes]:
     """Axes in the report's style, whatever a matplotlibrc says. Call `to_figure` inside the block."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     with matplotlib.rc_context(defaults | STYLE), warnings.catch_warnings():
         # The browser draws the text, and has fonts that matplotlib lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(WIDTH / 72, height / 72), frameon=False)
-        box = (left / WIDTH, bottom / height, 1 - (left + 16) / WIDTH, 1 - (bottom + 8) / height)
+        box = (left / WIDTH, bottom / height, 1 - (left + 16) / WIDTH, 1 - (bottom + top) / height)
         yield figure.add_axes(box)
 
 
@@ -166,28 +166,36 @@ def dot_chart(
     caption: str = "A dot is a seed. The diamond is the mean, and the bar is its 95% interval.",
 ) -> Markup:
     """A row for each result of `over_seeds`: a dot a seed, with the mean and its interval beneath."""
-    row_height = 46 if len(rows) <= 8 else 34
-    with drawing(height=max(row_height * len(rows), 100) + 52, left=16) as axes:
+    row_height = 56 if len(rows) <= 5 else 40
+    is_tall = len(rows) > 12
+    with drawing(height=row_height * len(rows) + 64, left=16, top=20 if is_tall else 8) as axes:
         levels = _reference_keys(references)
         for key, value in levels:
             axes.plot([value, value], [0, 1], transform=axes.get_xaxis_transform(), **key.stroke())
-        backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+        backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
+        across = axes.get_yaxis_transform()
         for row, ((label, result), colour) in enumerate(zip(rows.items(), cycle(colours))):
             values = np.array(result["per_seed"], float)
             # Spread out, so that seeds with equal scores do not hide one another.
-            spread = row + 0.52 + np.linspace(-0.09, 0.09, len(values) + 2)[1:-1]
+            spread = row + 0.54 + np.linspace(-0.17, 0.17, len(values) + 2)[1:-1]
             axes.plot(values, spread, "o", color=colour, alpha=0.6, markersize=6.5, markeredgewidth=0)
-            place = axes.get_yaxis_transform()
-            axes.text(0, row + 0.3, _shortened(label), transform=place, bbox=backing)
+            axes.text(0, row + 0.32, _shortened(label), transform=across, bbox=backing)
         # A few seeds give intervals far wider than the scores, which would squash the dots together.
-        axes.set(xlim=axes.get_xlim(), ylim=(len(rows), -0.05), yticks=[], xlabel=_shortened(x_label))
-        heights = np.arange(len(rows)) + 0.78
+        left, right = axes.get_xlim()
+        axes.hlines(range(len(rows)), left, right, color=GRID, linewidth=1.2)
+        axes.set(xlim=(left, right), ylim=(len(rows), 0), yticks=[], xlabel=_shortened(x_label))
+        heights = np.arange(len(rows)) + 0.82
         ends = np.array([result.get("ci95") or [None, None] for result in rows.values()], float)
         axes.hlines(heights, ends[:, 0], ends[:, 1], color=INK, linewidth=1.4)
+        for edge, is_cut, arrow in ((left, ends[:, 0] < left, "<"), (right, ends[:, 1] > right, ">")):
+            if is_cut.any():
+                axes.plot(
+                    [edge] * is_cut.sum(), heights[is_cut], arrow, color=INK, markersize=5, clip_on=False
+                )
         means = np.array([result["mean"] for result in rows.values()], float)
         axes.plot(means, heights, "D", color=INK, markersize=4.5)
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axes.grid(axis="x")
+        axes.tick_params(labeltop=is_tall)
         return to_figure(axes, title, caption, [key for key, _ in levels])
 
 

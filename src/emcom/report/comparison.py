@@ -148,12 +148,13 @@ def _charts(arms: Sequence[Arm], references: Mapping[str, float | None]) -> list
     caption = "A thick line is an arm's mean." + (
         " A thin line is one seed." if len(arms) <= MOST_PAIRED else ""
     )
+    shown = arms if few else ranked
     scores = dot_chart(
-        {arm.name: arm.run.score for arm in arms},
+        {arm.name: arm.run.score for arm in shown},
         x_label=score_name,
         references=references,
-        colours=[colours.get(arm.name, GREY) for arm in arms],
-        title="Final score",
+        colours=[colours.get(arm.name, GREY) for arm in shown],
+        title="Final score" if few else "Final score, best first",
     )
     if not lines:
         return [scores]
@@ -187,7 +188,7 @@ def _results_table(arms: Sequence[Arm], shared_references: Iterable[str], out: P
         ]
         for arm, row in zip(arms, means, strict=True)
     ]
-    return Table(["arm", "score", "95% interval", "n", *columns, "seeds that communicate"], rows)
+    return Table(["arm", "score", "95% interval", "n", *columns, "communicate"], rows)
 
 
 def _link(arm: Arm, out: Path) -> str:

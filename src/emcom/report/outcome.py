@@ -60,8 +60,12 @@ class Outcome:
 
     @property
     def controls(self) -> dict[str, Result]:
-        """The controls that could be measured."""
-        return _measured(self.summary.get("controls") or {})
+        """The controls that could be measured, and that had something to act on."""
+        return {
+            key: result
+            for key, result in _measured(self.summary.get("controls") or {}).items()
+            if self.has_channel or result["per_seed"] != self.score["per_seed"]
+        }
 
     @property
     def scores(self) -> dict[str, Result]:

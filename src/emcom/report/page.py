@@ -3,14 +3,21 @@
 A page extends `page.html` and fills its `content` block; `macros.html` has tables and fact lists.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from emcom.report import wording
 from emcom.runs.files import write_atomic
+
+
+def with_code(text: str) -> Markup:
+    """Escaped text, with what stands between backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
 
 environment = Environment(
     loader=PackageLoader("emcom.report"),
@@ -26,6 +33,7 @@ environment.filters.update(
     counted=wording.counted,
     listed=wording.listed,
     lead=wording.lead,
+    with_code=with_code,
     metric_name=wording.metric_name,
 )
 

@@ -11,7 +11,6 @@ from markupsafe import Markup
 
 from emcom.errors import EmcomError
 from emcom.report.charts import COLOURS, dot_chart, line_chart, seed_lines
-from emcom.report.comparison import write_comparison
 from emcom.report.outcome import Outcome
 from emcom.report.page import write_page
 from emcom.report.verdict import verdict
@@ -41,6 +40,9 @@ def write_report(folders: Sequence[RunFolder], out: Path | None = None) -> Path:
         out /= default.name
     if len(runs) == 1:
         return _write_run(folders[0], out)
+    # Its intervals need scipy, which one run's page need not wait for.
+    from emcom.report.comparison import write_comparison
+
     shared = Path(os.path.commonpath([path.parent for path in runs]))
     return write_comparison({path.relative_to(shared).as_posix(): run for path, run in runs.items()}, out)
 
@@ -64,13 +66,13 @@ def _write_run(folder: RunFolder, out: Path) -> Path:
         score_chart=_score_chart(run),
         others=others,
         language=_language(folder, curves),
-        replays=plain([replay for replay in folder.replays if replay["frames"]]),
+        replays=plain([replay for replay in folder.replays if replay and replay.get("frames")]),
         record=_record(run),
     )
 
 
 def _tiles(run: Outcome) -> list[tuple[str, Any, str]]:
-    tiles = [("seeds that communicate", run.share, "")] if run.can_signal else []
+    tiles = [("communicate", run.share, "seeds")] if run.can_signal else []
     for name, result in run.scores.items():
         spread = interval(result["ci95"]) if result["ci95"] else counted(result["n"], "seed")
         tiles.append((name, result["mean"], spread))
@@ -82,7 +84,7 @@ def _curve_charts(run: Outcome, curves: Curves) -> list[Markup]:
     several = len(run.seeds) > 1
     caption = "Each thin line is one seed." if several else ""
     if several and run.diverged:
-        caption += " A seed leaves the mean when it diverges."
+        caption += " One that diverges leaves the mean."
     return [
         line_chart(
             lines,

@@ -26,7 +26,7 @@ def cautions(run: Outcome) -> list[str]:
         which = listed(f"seed {seed} at update {update:,}" for seed, update in diverged.items())
         lines.append(
             f"{counted(len(diverged), 'seed')} diverged. Weights stopped being finite in {which}. Such a "
-            "seed has no score and counts as not communicating; a lower learner.learning_rate may help."
+            "seed has no score and counts as not communicating; a lower `learner.learning_rate` may help."
         )
     if (done := run.summary["updates"]) < run.planned_updates:
         lines.append(
@@ -63,7 +63,9 @@ def _standing(run: Outcome) -> str:
         return text
     if not run.can_signal:
         return f"{text} No best silent policy is known, so this score can stand in for one."
-    advice = "; agents trained with --set channel.signal=none can stand in for one" if run.has_channel else ""
+    advice = (
+        "; agents trained with `--set channel.signal=none` can stand in for one" if run.has_channel else ""
+    )
     return f"{text} No best silent policy is known, so the control decides alone{advice}."
 
 
@@ -114,6 +116,10 @@ def _memorising(run: Outcome) -> str | None:
     lost = (score - held_out) / _gain(run)
     if lost <= NEGLIGIBLE:
         return f"They generalise. {text}"
+    if run.holdout["n"] > 1:
+        pairs = zip(run.holdout["per_seed"], run.score["per_seed"], strict=True)
+        lower = sum(None not in pair and pair[0] < pair[1] for pair in pairs)
+        text += f" It is lower in {lower} of {run.holdout['n']} seeds."
     return f"They {'partly' if lost < 0.5 else 'mostly'} memorise. {text}"
 
 

@@ -10,7 +10,7 @@ from typing import Any
 MISSING = "n/a"
 REFERENCE_NAMES = {"chance": "chance", "silent": "best silent policy", "oracle": "oracle"}
 CONTROL_NAMES = {"mute": "muted", "shuffle": "shuffled"}
-METRIC_NAMES = {"holdout_score": "held-out score"}
+METRIC_NAMES = {"holdout_score": "held-out"}
 
 
 def number(value: float | None) -> str:

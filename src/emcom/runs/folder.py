@@ -123,6 +123,11 @@ class RunFolder:
         summary = _read_record(self.summary_path, SUMMARY_FIELDS)
         if "score" not in summary["metrics"]:
             raise damaged(self.summary_path, "it has no score")
+        for name, result in {**(summary.get("controls") or {}), **summary["metrics"]}.items():
+            if (result is not None or name == "score") and not _is_result(result, len(summary["seeds"])):
+                raise damaged(
+                    self.summary_path, f"'{name}' lacks its mean, interval or a value for each seed"
+                )
         return summary
 
     @property
@@ -175,8 +180,13 @@ def _read_record(path: Path, fields: Mapping[str, type]) -> dict[str, Any]:
     return record
 
 
+def _is_result(result: Any, seeds: int) -> bool:
+    is_complete = isinstance(result, dict) and result.keys() >= {"per_seed", "mean", "ci95", "n"}
+    return is_complete and isinstance(result["per_seed"], list) and len(result["per_seed"]) == seeds
+
+
 def _read_list(path: Path) -> list[Any]:
     entries = read_json(path) if path.exists() else []
-    if not isinstance(entries, list):
-        raise damaged(path, "it is not a list")
+    if not isinstance(entries, list) or not all(isinstance(entry, dict | None) for entry in entries):
+        raise damaged(path, "it is not a list of records")
     return entries

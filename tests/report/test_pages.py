@@ -1,0 +1,155 @@
+import re
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pytest
+from markupsafe import Markup
+
+from emcom.errors import EmcomError
+from emcom.report.charts import Line, line_chart, seed_lines
+from emcom.report.comparison import write_comparison
+from emcom.report.run import write_report
+
+
+def table_rows(page):
+    """Each table row's words."""
+    rows = re.findall(r"<tr>(.*?)</tr>", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    return [Markup(row.replace("><", "> <")).striptags() for row in rows]
+
+
+def sections(page):
+    return re.findall(r'<section id="(\w+)"', page.read_text(encoding="utf-8"))
+
+
+def words(page):
+    return Markup(page.read_text(encoding="utf-8").partition("<body>")[2]).striptags()
+
+
+def test_five_seeds_each_keep_their_curve_beside_the_mean(make_run):
+    scores = [0.7, 0.6, 0.5, 0.4, 0.3]
+    run = make_run(scores=scores, mute=None, shuffle=[0.1] * 5)
+    *each, mean = seed_lines(run.curves, "score")
+    assert [line.y[-1] for line in each] == pytest.approx(scores, abs=1e-3)
+    np.testing.assert_allclose(mean.y, np.mean([line.y for line in each], axis=0))
+    assert write_report([run]).read_text(encoding="utf-8").count("stroke-opacity: 0.4") == 5
+
+
+def test_a_diverged_seed_leaves_the_mean_curve():
+    columns = {"seed": [0, 1, 0, 1], "update": [0, 0, 5, 5], "score": [0.0, 0.5, 1.0, np.nan]}
+    curves = {name: np.array(column) for name, column in columns.items()}
+    assert list(seed_lines(curves, "score")[-1].y) == [0.25, 1.0]
+    assert seed_lines(curves, "holdout_score") == []
+
+
+def test_a_chart_ignores_the_users_matplotlib_settings_and_leaves_them_alone():
+    def chart():
+        return line_chart(
+            [Line([0, 1], [0, 1])], x_label="$x^$ 語", y_label="y", references={"unknown": None}
+        )
+
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
+        styled = chart()
+        assert matplotlib.rcParams["text.usetex"]
+    assert styled == chart()
+    assert ">$x^$ 語</text>" in styled
+    assert "unknown" not in styled
+
+
+def test_a_run_page_shows_every_seed_and_its_settings(make_run, episode):
+    run = make_run(holdout=[0.6, 0.5, 0.4], replays=[episode()])
+    page = write_report([run])
+    assert page == run.report_path
+    assert sections(page) == ["verdict", "learning", "controls", "replay", "metrics", "about"]
+    assert {"1 0.740 0.500 0.500 0.300 yes", "steps taken 5.500 3.016 to 7.984 3"} <= set(table_rows(page))
+    for expected in (
+        "Score on held-out meanings",
+        "Proved best",
+        "1 bit a message",
+        "channel.noise.end",
+        "19,000",
+    ):
+        assert expected in words(page)
+
+
+@pytest.mark.parametrize("score", [0.5, None])
+def test_a_bare_run_has_no_empty_parts(make_run, score):
+    run = make_run(scores=[score], mute=None, shuffle=None, reference=[None] * 3, channel={"signal": "none"})
+    run.language_path.write_text("[null]")
+    page = write_report([run])
+    assert "replay" not in sections(page)
+    assert page.read_text(encoding="utf-8").count("<figure") == (0 if score is None else 2)
+    assert not re.search("held-out|None|nan|really used", words(page))
+
+
+def test_a_report_needs_no_heavy_library(make_run):
+    script = (
+        "import sys; from emcom.report.run import write_report; from emcom.runs.folder import RunFolder\n"
+        "write_report([RunFolder.open(sys.argv[1])]); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script, make_run().path], text=True).split()
+    assert not {"jax", "pyarrow", "scipy", "matplotlib.pyplot"} & set(loaded)
+
+
+def test_where_pages_go(make_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    a, b = make_run(), make_run()
+    assert write_report([a, a], tmp_path) == tmp_path / "report.html"
+    page = write_report([a, b])
+    assert page.resolve() == tmp_path / "comparison.html"
+    assert [row.split()[0] for row in table_rows(page)[1:3]] == [a.path.name, b.path.name]
+    assert "settings" not in sections(page)
+    with pytest.raises(EmcomError, match="at least one"):
+        write_report([])
+
+
+def test_two_arms_show_their_difference_and_only_the_settings_that_differ(make_run, tmp_path):
+    arms = {
+        "slow": make_run(scores=[0.1, 0.2, 0.3], learner={"learning_rate": 0.001}),
+        "fast": make_run(scores=[0.5, 0.6, 0.7], learner={"learning_rate": 0.01}),
+    }
+    page = write_comparison(arms, tmp_path / "page.html")
+    # The standard error is sqrt(2 / 300), and t with four degrees of freedom is 2.776.
+    assert "fast slow 0.400 0.173 to 0.627 yes" in table_rows(page)
+    assert "slow 0: 0.100, 1: 0.200, 2: 0.300" in table_rows(page)
+    assert table_rows(page)[-3:] == ["arm learner.learning_rate", "slow 0.001", "fast 0.01"]
+    assert "One arm is clearly ahead." in words(page)
+    assert sections(page) == ["verdict", "settings"]
+
+
+def test_scores_of_different_games_are_not_subtracted(make_run, tmp_path):
+    arms = {"a": make_run(), "b": make_run(game={"kind": "grounded"})}
+    text = words(write_comparison(arms, tmp_path / "page.html"))
+    assert "These arms play different games." in text
+    assert "Differences" not in text
+
+
+def test_a_changed_game_shows_each_arms_references(make_run, tmp_path):
+    harder = make_run(game={"kind": "switch", "agents": 4}, reference=(0.0, 0.4, 0.741))
+    page = write_comparison({"three": make_run(), "four": harder}, tmp_path / "page.html")
+    assert "They vary in game.agents" in words(page)
+    assert "No arm is clearly ahead." in words(page)
+    assert table_rows(page)[0].endswith("shuffled best silent policy communicate")
+
+
+def test_sixty_four_arms_are_each_set_against_the_best(make_run, tmp_path):
+    arms = {
+        f"v={v}": make_run(scores=[v / 100, v / 100 + 0.01, None], agent={"hidden": v}) for v in range(64)
+    }
+    page = write_comparison(arms, tmp_path / "page.html")
+    pairs = [row.split()[:2] for row in table_rows(page) if re.match(r"v=\d+ v=", row)]
+    assert pairs == [["v=63", f"v={v}"] for v in reversed(range(63))]
+    assert page.stat().st_size < 500_000
+
+
+def test_claims_and_failures_are_shown_even_when_no_run_finished(tmp_path):
+    claims = [
+        {"claim": "Talk pays", "published": 0.43, "measured": 0.4, "ci95": [0.38, 0.42], "holds": True},
+        {"claim": "Gaze helps", "published": "yes", "measured": None, "ci95": None, "holds": False},
+    ]
+    page = write_comparison({}, tmp_path / "page.html", "Study", claims, {"gaze": "Out of memory."})
+    assert table_rows(page)[1:] == ["Talk pays yes 0.430 0.400 0.380 to 0.420", "Gaze helps no yes n/a n/a"]
+    assert sections(page) == ["verdict", "claims", "failures"]
+    assert "Claims that hold: 1 of 2." in words(page)
+    assert "Out of memory." in words(page)

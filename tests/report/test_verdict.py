@@ -1,0 +1,162 @@
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.console import Console
+
+from emcom.cli.results import print_results
+from emcom.report.verdict import verdict
+from emcom.report.wording import lead, listed, number
+
+SILENT = {"signal": "none"}
+
+
+@pytest.fixture(scope="session")
+def said(describe):
+    return lambda **results: "\n".join(verdict(*describe(**results)))
+
+
+def printed(info, summary):
+    console = Console(file=io.StringIO(), width=200)
+    print_results(info, summary, console)
+    return console.file.getvalue()
+
+
+def test_three_seeds_state_their_n_and_the_small_sample_method(said):
+    text = said()
+    assert text.startswith("The agents learn to communicate in 2 of 3 seeds.")
+    assert "0.670 (95% Student t interval 0.369 to 0.971, n = 3)" in text
+    assert "0.000 for chance, 0.535 for the best silent policy and 0.741 for the oracle" in text
+    assert "not used in seed 2" in text
+
+
+def test_one_seed_claims_no_interval(said):
+    text = said(scores=[0.74], mute=[0.4], shuffle=[0.3])
+    assert "in the one seed trained" in text
+    assert "n = 1, so no interval" in text
+    assert "The channel is really used." in text
+
+
+def test_a_constant_speaker_and_a_listener_in_the_middle_are_flagged(said):
+    # Heading for the middle beats chance by far, and swapping one constant message for another does nothing.
+    middle = [-0.92, -0.91, -0.93]
+    text = said(scores=middle, shuffle=middle, mute=[-1.4] * 3, reference=(-2.0, None, -0.3))
+    assert text.startswith("The agents do not learn to communicate (0 of 3 seeds).")
+    assert "The channel is not used." in text
+    assert "however good the score looks" in text
+    assert "silence is unfamiliar" in text
+
+
+def test_a_score_at_chance_is_not_called_good(said):
+    text = said(scores=[0.0] * 3, shuffle=[0.0] * 3, mute=[0.0] * 3)
+    assert "The channel is not used." in text
+    assert "good" not in text
+
+
+def test_using_the_channel_is_not_enough_without_beating_silence(said):
+    text = said(scores=[0.4] * 3, shuffle=[0.1] * 3)
+    assert "do not learn to communicate" in text
+    assert "in seeds 0, 1 and 2 the agents do not clearly beat the best silent policy" in text
+
+
+@pytest.mark.parametrize("shift", [0, -5])
+@pytest.mark.parametrize(
+    ("score", "holdout", "conclusion"),
+    [
+        (0.98, 0.97, "They generalise."),
+        (0.90, 0.95, "They generalise."),
+        (0.98, 0.75, "They partly memorise."),
+        (0.98, 0.25, "They mostly memorise."),
+        (0.21, 0.21, "too little to judge"),
+    ],
+)
+def test_memorising_is_judged_by_the_gain_over_chance(said, score, holdout, conclusion, shift):
+    reference = (0.2 + shift, None, 1 + shift)
+    assert conclusion in said(scores=[score + shift] * 3, holdout=[holdout + shift] * 3, reference=reference)
+
+
+def test_a_diverged_seed_is_named_and_still_counted(said):
+    text = said(scores=[0.74, None, 0.74])
+    assert "in 2 of 3 seeds" in text
+    assert "n = 2" in text
+    assert "seed 1 at update 700" in text
+
+
+def test_a_run_whose_every_seed_diverged(describe):
+    paragraphs = verdict(*describe(scores=[None] * 3, mute=None, shuffle=None))
+    assert [lead(paragraph)[0] for paragraph in paragraphs] == ["No seed has a score.", "3 seeds diverged."]
+
+
+def test_an_early_stop_is_mentioned_only_when_it_happened(said):
+    assert "update 1,200 of 2,000" in said(updates=1200)
+    assert "early" not in said(updates=2000) + said(updates=3000)
+
+
+@pytest.mark.parametrize("controls", [None, {"mute": None}, "same as the score"])
+def test_agents_without_a_channel_stand_in_for_the_silent_policy(describe, controls):
+    info, summary = describe(channel=SILENT, reference=(0.0, None, None))
+    summary["controls"] = {"mute": summary["metrics"]["score"]} if isinstance(controls, str) else controls
+    (paragraph,) = verdict(info, summary)
+    assert paragraph.startswith("These agents were trained without a channel.")
+    assert "this score can stand in" in paragraph
+
+
+def test_a_gaze_counts_as_communication_without_speech(said):
+    text = said(channel=SILENT, scores=[0.74] * 3, shuffle=None)
+    assert "communicate without speech in 3 of 3 seeds" in text
+    assert "The wordless signal is really used." in text
+
+
+value = st.none() | st.floats(-50, 50)
+three = st.lists(value, min_size=3, max_size=3)
+
+
+@given(three, three, three, three, st.tuples(value, value, value), st.sampled_from(["bits", "none"]))
+def test_any_results_read_as_sentences(describe, scores, mute, shuffle, holdout, reference, signal):
+    for paragraph in verdict(
+        *describe(scores, mute, shuffle, reference, holdout, channel={"signal": signal})
+    ):
+        assert paragraph.endswith(".")
+        assert not {"None", "nan", "n/a"} & set(paragraph.replace(".", " ").split())
+
+
+def test_the_closing_table_has_every_seed_the_mean_and_the_references(describe):
+    text = printed(*describe(holdout=[0.6, 0.5, 0.4], reference=(0.0, 0.535, None)))
+    rows = [" ".join(line.split()) for line in text.splitlines()]
+    assert {
+        "seed score held-out muted shuffled communicates",
+        "0 0.740 0.600 0.400 0.300 yes",
+        "2 0.530 0.400 0.530 0.530 no",
+        "mean 0.670 0.500 0.477 0.377 2 of 3",
+        "95% from 0.369 0.252 0.308 0.047",
+        "n 3 3 3 3",
+        "References: chance 0.000, best silent policy 0.535, oracle unknown",
+    } <= set(rows)
+    assert "The agents learn to communicate" in text
+
+
+def test_names_reach_the_terminal_as_text(describe):
+    text = printed(*describe(recipe="[/bold]:smile:\x1b[2J", score_name="[red]wins[/red]"))
+    assert "[/bold]:smile:" in text
+    assert "score ([red]wins[/red])" in text
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (0.7407, "0.741"),
+        (-1e-17, "0.000"),
+        (0.0001, "0.0001"),
+        (-123.45, "-123.5"),
+        (8192, "8,192"),
+        (None, "n/a"),
+    ],
+)
+def test_numbers(value, text):
+    assert number(value) == text
+
+
+def test_long_lists_are_cut_short():
+    assert [listed(range(count), most=3) for count in (1, 2, 5)] == ["0", "0 and 1", "0, 1, 2 and 2 more"]
