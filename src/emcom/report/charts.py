@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import matplotlib
 import numpy as np
@@ -96,7 +96,7 @@ def to_figure(axes: Axes, title: str = "", caption: str = "", legend: Sequence[K
     """A finished drawing as an HTML figure."""
     document = io.StringIO()
     no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    FigureCanvasSVG(axes.get_figure(root=True)).print_svg(document, metadata=no_metadata)
+    FigureCanvasSVG(cast(Figure, axes.figure)).print_svg(document, metadata=no_metadata)
     svg = "<svg" + document.getvalue().partition("<svg")[2]
     svg = re.sub(r'<g id="[^"]*"', "<g", svg)  # These would repeat from chart to chart.
     return render("figure.html", svg=Markup(svg), title=title, caption=caption, legend=legend)

@@ -119,7 +119,7 @@ def _language(folder: RunFolder, curves: Curves) -> Markup | None:
     from emcom.report.language import language_section
 
     return language_section(
-        {f"seed {seed}": Analysis.from_json(entry) for seed, entry in entries.items()}, curves
+        {f"seed {seed}": Analysis.from_dict(entry) for seed, entry in entries.items()}, curves
     )
 
 
