@@ -1,1 +1,57 @@
 """Train agents until they invent a language, prove that they use it, and see what it means."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from emcom.analysis import analyze as analyze
+    from emcom.analysis import analyze_file as analyze_file
+    from emcom.api.run import Run as Run
+    from emcom.api.run import evaluate as evaluate
+    from emcom.api.run import load as load
+    from emcom.api.run import resume as resume
+    from emcom.api.run import write_report as write_report
+    from emcom.api.start import train as train
+    from emcom.core.check import check_game as check_game
+    from emcom.core.game import Continuous as Continuous
+    from emcom.core.game import Discrete as Discrete
+    from emcom.core.game import OneShotGame as OneShotGame
+    from emcom.core.game import Reference as Reference
+    from emcom.core.game import Round as Round
+    from emcom.core.game import Scene as Scene
+    from emcom.core.game import SteppedGame as SteppedGame
+    from emcom.errors import EmcomError as EmcomError
+    from emcom.settings.recipes import list_recipes as list_recipes
+    from emcom.settings.show import show as show
+
+# Names load on first use, so that importing emcom costs nothing.
+_NAMES = {
+    "emcom.analysis": ("analyze", "analyze_file"),
+    "emcom.api.run": ("Run", "evaluate", "load", "resume", "write_report"),
+    "emcom.api.start": ("train",),
+    "emcom.core.check": ("check_game",),
+    "emcom.core.game": (
+        "Continuous",
+        "Discrete",
+        "OneShotGame",
+        "Reference",
+        "Round",
+        "Scene",
+        "SteppedGame",
+    ),
+    "emcom.errors": ("EmcomError",),
+    "emcom.settings.recipes": ("list_recipes",),
+    "emcom.settings.show": ("show",),
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'emcom' has no attribute '{name}'")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

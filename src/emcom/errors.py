@@ -8,6 +8,10 @@ class EmcomError(ValueError):
     """A mistake that the user can put right. The message names the cause and the fix."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """Training was stopped on request. The message says how to go on."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to `name`, or else lists some."""
     names = list(known)

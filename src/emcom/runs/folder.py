@@ -46,6 +46,7 @@ class RunFolder:
     replays_path = _file("replays.json")
     summary_path = _file("summary.json")
     report_path = _file("report.html")
+    timing_path = _file("timing.json")
     lock_path = _file(".lock")
 
     def kept_checkpoint_path(self, update: int) -> Path:
@@ -119,7 +120,7 @@ class RunFolder:
     def summary(self) -> dict[str, Any]:
         """The results."""
         if not self.summary_path.exists():
-            raise EmcomError(f"{self.path} has no results yet. Finish training with {_resume(self.path)}.")
+            raise EmcomError(f"{self.path} has no results yet. Finish training with {resume_command(self.path)}.")
         summary = _read_record(self.summary_path, SUMMARY_FIELDS)
         if "score" not in summary["metrics"]:
             raise damaged(self.summary_path, "it has no score")
@@ -146,6 +147,13 @@ class RunFolder:
         return dict(zip(header, columns, strict=True))
 
     @property
+    def timing(self) -> dict[str, float | None]:
+        """Seconds spent compiling and training, over all resumptions, and the speed of all seeds together."""
+        spent = {"compile_s": 0.0, "train_s": 0.0, "episodes": 0}
+        spent |= read_json(self.timing_path) if self.timing_path.exists() else {}
+        return {**spent, "episodes_per_s": spent["episodes"] / spent["train_s"] if spent["train_s"] else None}
+
+    @property
     def language(self) -> list[dict[str, Any] | None]:
         """Each seed's analysis, or None where it has none. Empty if the file is absent."""
         return _read_list(self.language_path)
@@ -156,13 +164,13 @@ class RunFolder:
         return _read_list(self.replays_path)
 
 
-def _resume(path: Path) -> str:
+def resume_command(path: Path) -> str:
     return f"`emcom resume {shlex.quote(str(path))}`"
 
 
 def _taken(path: Path) -> EmcomError:
     return EmcomError(
-        f"{path} already holds a run. Continue it with {_resume(path)}, or choose another --out."
+        f"{path} already holds a run. Continue it with {resume_command(path)}, or choose another --out."
     )
 
 

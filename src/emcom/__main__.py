@@ -1,0 +1,3 @@
+from emcom.cli import main
+
+main()

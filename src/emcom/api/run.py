@@ -1,0 +1,121 @@
+"""A run, as Python users hold it. Reading its results imports neither JAX nor the run's game."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from emcom.errors import EmcomError
+from emcom.runs.files import plain, write_json
+from emcom.runs.folder import FORMAT, RunFolder
+
+if TYPE_CHECKING:
+    from emcom.training.experiment import Experiment
+
+
+class Run:
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def seeds(self) -> list[int]:
+        return self.folder.info["seeds"]
+
+    @property
+    def settings(self) -> dict[str, dict[str, Any]]:
+        return self.folder.info["settings"]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The contents of `summary.json`."""
+        return self.folder.summary
+
+    @property
+    def curves(self) -> dict[str, np.ndarray]:
+        """The columns of `curves.csv`, which a data frame takes as they are."""
+        return self.folder.curves
+
+    @cached_property
+    def experiment(self) -> "Experiment":
+        """The run's game, channel and learner."""
+        from emcom.training.compiling import use_compile_cache
+        from emcom.training.restore import load_experiment
+
+        use_compile_cache()
+        return load_experiment(self.folder)
+
+    def evaluate(self, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Scores the latest weights, perhaps in a changed game, in the shape of `summary`. Writes nothing."""
+        from emcom.training.evaluator import Evaluator
+        from emcom.training.restore import changed_experiment, load_agents
+        from emcom.training.summary import summarise
+
+        experiment = changed_experiment(self.experiment, set) if set else self.experiment
+        everyone, history = load_agents(experiment, self.folder)
+        scores = summarise(Evaluator(experiment), everyone, history.diverged)
+        extras = {"timing": self.folder.timing, "changes": dict(set or {})}
+        return plain({"format": FORMAT, "recipe": self.folder.info["recipe"], **scores, **extras})
+
+    def resume(self, updates: int | None = None, *, quiet: bool = False) -> "Run":
+        """Trains on from the last checkpoint, to the planned number of updates or to a new total."""
+        from emcom.api.session import finish
+        from emcom.settings.sections import TrainSettings
+        from emcom.settings.validation import validate_section
+        from emcom.training.checkpoint import read_checkpoint
+
+        with self.folder.lock():
+            # Another process may have moved the run on since it was opened.
+            self.folder = folder = RunFolder.open(self.path)
+            if updates is not None:
+                validate_section(TrainSettings, "train", {"updates": updates})
+                done = (
+                    read_checkpoint(folder.checkpoint_path)[1].update
+                    if folder.checkpoint_path.exists()
+                    else 0
+                )
+                if updates < done:
+                    raise EmcomError(
+                        f"{self.path} has had {done} updates already. --updates is the new total."
+                    )
+                self.settings["train"]["updates"] = updates
+            vars(self).pop("experiment", None)
+            experiment = self.experiment
+            write_json(folder.info_path, folder.info)
+            finish(experiment, folder, quiet=quiet)
+        return self
+
+    def report(self, out: str | Path | None = None) -> Path:
+        """Writes the report anew, and gives its path."""
+        return write_report(self, out=out)
+
+
+def load(path: str | Path) -> Run:
+    """Opens a run folder."""
+    return Run(RunFolder.open(path))
+
+
+def resume(path: str | Path, updates: int | None = None, *, quiet: bool = False) -> Run:
+    """Short for `load(path).resume(updates)`."""
+    return load(path).resume(updates, quiet=quiet)
+
+
+def evaluate(path: str | Path, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Short for `load(path).evaluate(set)`."""
+    return load(path).evaluate(set)
+
+
+def write_report(*runs: Run | str | Path, out: str | Path | None = None) -> Path:
+    """Writes one run's report, or a page that sets several side by side, and gives its path."""
+    from emcom.report import run as pages
+
+    folders = [run.folder if isinstance(run, Run) else RunFolder.open(run) for run in runs]
+    return pages.write_report(folders, None if out is None else Path(out))

@@ -1,0 +1,89 @@
+"""Takes a run folder from its last checkpoint to its report."""
+
+import importlib
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from emcom.api.progress import progress_bar
+from emcom.core.game import SteppedGame
+from emcom.errors import Interrupted
+from emcom.runs.files import write_json
+from emcom.runs.folder import FORMAT, RunFolder, resume_command
+from emcom.training.checkpoint import named_arrays, write_arrays
+from emcom.training.compiling import CURVES, SAMPLING, use_compile_cache
+from emcom.training.evaluator import Agents, Evaluator, estimates
+from emcom.training.experiment import Experiment
+from emcom.training.loop import Loop, Point
+from emcom.training.replays import draw_replay
+from emcom.training.trainer import rows
+
+_SAVED_EPISODES = 256
+_REPLAYED_SEEDS, _REPLAYS_A_SEED = 4, 3
+
+
+def finish(experiment: Experiment, folder: RunFolder, *, quiet: bool) -> None:
+    """The caller holds the folder's lock."""
+    use_compile_cache()
+    try:
+        evaluator = Evaluator(experiment)
+        with progress_bar(folder.info["recipe"], experiment.settings.train.updates, quiet=quiet) as watch:
+            loop = Loop(experiment, folder, partial(_point, evaluator))
+            loop.run(watch)
+        _write_results(evaluator, folder, loop)
+    except KeyboardInterrupt:
+        raise Interrupted(
+            f"Stopped, with progress saved. Go on with {resume_command(folder.path)}."
+        ) from None
+
+
+def _point(evaluator: Evaluator, agents: Agents) -> Point:
+    # Imported late, here and below, so that training starts before SciPy and matplotlib have loaded.
+    from emcom.probes.language import track_language
+
+    trace = evaluator.play(agents, CURVES)
+    point: Point = {name: estimate.mean for name, estimate in estimates([trace.episode.measures]).items()}
+    if evaluator.held_out:
+        withheld = evaluator.play(agents, CURVES, arena=evaluator.held_out)
+        point["holdout_score"] = estimates([withheld.episode.measures])["score"].mean
+    return point | track_language(evaluator, agents, trace)
+
+
+def _write_results(evaluator: Evaluator, folder: RunFolder, loop: Loop) -> None:
+    from emcom.training.summary import summarise
+
+    everyone = loop.agents(loop.trainer.on_host())
+    with ThreadPoolExecutor(1) as background:
+        summarising = background.submit(summarise, evaluator, everyone, loop.history.diverged)
+        _write_samples(evaluator, folder, everyone)
+        report = importlib.import_module("emcom.report.run")
+    summary = {
+        "format": FORMAT,
+        "recipe": folder.info["recipe"],
+        **summarising.result(),
+        "timing": folder.timing,
+    }
+    write_json(folder.summary_path, summary)
+    report.write_report([folder])
+
+
+def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agents]) -> None:
+    """The episodes, replays and analyses from which a report is built."""
+    from emcom.probes.language import analyse_language
+
+    game, episodes = evaluator.experiment.game, []
+    replays: list[Any] = []
+    for row, agents in enumerate(everyone):
+        trace = evaluator.play(agents, SAMPLING)
+        episodes.append(jax.tree.map(lambda array: array[:_SAVED_EPISODES].copy(), trace.episode))
+        if isinstance(game, SteppedGame) and agents.finite and row < _REPLAYED_SEEDS:
+            replays += [
+                draw_replay(game, rows(trace, index), agents.seed) for index in range(_REPLAYS_A_SEED)
+            ]
+    write_arrays(folder.episodes_path, named_arrays(jax.tree.map(lambda *parts: np.stack(parts), *episodes)))
+    write_json(folder.replays_path, [replay for replay in replays if replay], indent=None)
+    analyses = [analyse_language(evaluator, agents) if agents.finite else None for agents in everyone]
+    write_json(folder.language_path, [analysis and analysis.to_dict() for analysis in analyses], indent=None)

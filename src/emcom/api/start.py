@@ -1,0 +1,156 @@
+"""Starts a run: checks everything first, then writes the folder and trains."""
+
+import itertools
+import os
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from emcom.api.run import Run
+from emcom.errors import EmcomError
+from emcom.runs.files import write_atomic
+from emcom.runs.folder import RunFolder
+from emcom.settings.relevance import in_use
+from emcom.settings.resolve import Recipe, flatten_changes, resolve
+
+if TYPE_CHECKING:
+    from emcom.data.objects import Objects
+    from emcom.training.experiment import Experiment
+
+MOST_SEEDS = 4096
+_LIBRARIES = ("emcom", "jax", "jaxlib", "equinox", "optax", "numpy")
+_GENERATED = ("attributes", "values")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that has passed every check, and of which nothing is compiled or written yet."""
+
+    experiment: "Experiment"
+    info: dict[str, Any]
+    """What `run.json` will hold."""
+
+    def carry_out(self, out: Path, *, quiet: bool) -> Run:
+        from emcom.api.progress import say
+        from emcom.api.session import finish
+        from emcom.data.objects import save_objects
+
+        folder = RunFolder.create(out, self.info)
+        with folder.lock():
+            if self.info["data"] and self.experiment.objects:
+                write_atomic(folder.objects_path, save_objects(self.experiment.objects))
+            say("\n".join(self.info["about"]["notes"]), quiet=quiet)
+            finish(self.experiment, folder, quiet=quiet)
+        return Run(folder)
+
+
+def train(
+    recipe: str | Path,
+    *,
+    data: Any = None,
+    seeds: int | Iterable[int] = 1,
+    seed: int = 0,
+    updates: int | None = None,
+    preset: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Trains a recipe, evaluates it under the controls, and writes a run folder with its report.
+
+    Args:
+        recipe: A name from `emcom.list_recipes()`, or the path of a TOML file.
+        data: A table to talk about: a path, an array or a data frame.
+        seeds: How many seeds to train, counting up from `seed`; or the seeds themselves.
+        updates: Short for setting `train.updates`.
+        preset: One of the recipe's presets, such as "paper".
+        set: Settings to change, as in `{"channel.vocab": 5}`.
+        out: A new or empty folder. By default, a new one under `runs`.
+        quiet: Show no progress.
+    """
+    if out is not None:
+        RunFolder.check_free(out)
+    plan = plan_run(recipe, data=data, seeds=seed_list(seeds, seed), updates=updates, preset=preset, set=set)
+    return plan.carry_out(unused_folder(plan.info["recipe"]) if out is None else Path(out), quiet=quiet)
+
+
+def plan_run(
+    recipe: str | Path,
+    *,
+    data: Any,
+    seeds: list[int],
+    updates: int | None,
+    preset: str | None,
+    set: Mapping[str, Any] | None,
+) -> Plan:
+    changes = flatten_changes(set or {})
+    if updates is not None and changes.setdefault("train.updates", updates) != updates:
+        raise EmcomError("--updates and train.updates disagree. Give only one.")
+    resolved = resolve(recipe, preset, changes)
+    if data is None and resolved.settings.data.model_fields_set:
+        raise EmcomError("The data settings would have no effect without a table. Give one with --data.")
+    # JAX loads only now, so that a typing mistake is answered at once.
+    import jax
+
+    from emcom.training.experiment import Experiment
+
+    experiment = Experiment.build(resolved.settings, None if data is None else _read_table(resolved, data))
+    settings = in_use(experiment.settings)
+    if data is not None:
+        settings["game"] = {name: value for name, value in settings["game"].items() if name not in _GENERATED}
+    else:
+        del settings["data"]
+    source = Path(data).name if isinstance(data, str | os.PathLike) else type(data).__name__
+    info = {
+        "recipe": resolved.name,
+        "seeds": seeds,
+        "settings": settings,
+        "data": None if data is None else source,
+        "versions": {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()},
+        "device": jax.devices()[0].device_kind,
+        "about": experiment.about(),
+    }
+    return Plan(experiment, info)
+
+
+def _read_table(recipe: Recipe, data: Any) -> "Objects":
+    from emcom.data.table_objects import objects_from_table
+    from emcom.games.objects import ObjectGame
+    from emcom.games.registry import game_class, game_settings
+
+    game = recipe.settings.game
+    if not issubclass(game_class(game["kind"]), ObjectGame):
+        raise EmcomError(
+            f"The game '{game['kind']}' takes no --data. Train referential or reconstruction on it."
+        )
+    for name in _GENERATED:
+        if f"game.{name}" in recipe.changed:
+            raise EmcomError(f"game.{name} would have no effect: the table gives the objects. Remove it.")
+    objects = objects_from_table(data, recipe.settings.data, game_settings(game)["holdout"])
+    if objects.own_split and "game.holdout" in recipe.changed:
+        raise EmcomError(
+            "game.holdout would have no effect: the table has its own split. Remove it, or set data.split=."
+        )
+    return objects
+
+
+def seed_list(seeds: int | Iterable[int], first: int) -> list[int]:
+    if isinstance(seeds, Integral):
+        seeds = range(first, first + int(seeds))
+    chosen = list(itertools.islice(seeds, MOST_SEEDS + 1)) if isinstance(seeds, Iterable) else []
+    if not 1 <= len(chosen) <= MOST_SEEDS:
+        raise EmcomError(f"--seeds should be a whole number from 1 to {MOST_SEEDS}.")
+    if not all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in chosen) or len({*chosen}) < len(
+        chosen
+    ):
+        raise EmcomError("Seeds should be distinct whole numbers, at least 0 and below 2^32.")
+    return [int(seed) for seed in chosen]
+
+
+def unused_folder(name: str) -> Path:
+    candidates = (Path("runs", name if count == 1 else f"{name}-{count}") for count in itertools.count(1))
+    return next(path for path in candidates if not path.exists())

@@ -1,0 +1,1 @@
+"""What a message is, how it is learned, and what happens to it on the way."""

@@ -1,0 +1,42 @@
+"""Makes the channel that settings describe."""
+
+from typing import Any
+
+from emcom.channels.channel import Channel
+from emcom.channels.signals import Bits, Sequence, Signal, Symbols, Vector
+from emcom.core.samplers import EpsilonGreedy, Gaussian, Greedy, GumbelSoftmax, Softmax
+from emcom.settings.numbers import Schedule
+from emcom.settings.sections import Settings
+
+
+def build_channel(settings: Settings) -> Channel:
+    # Any number here may be a schedule, which the compiled program turns into its value.
+    channel: Any = settings.channel
+    epsilon: Any = settings.learner.epsilon
+    if channel.signal == "none":
+        return Channel(Bits(1), Greedy(), credit=None, connected=False)
+    signal: Signal = {
+        "bits": Bits(channel.length),
+        "symbol": Symbols(channel.length, channel.vocab),
+        "sequence": Sequence(channel.length, channel.vocab),
+        "vector": Vector(channel.length),
+    }[channel.signal]
+    # A bit has two outputs, and DIAL's noise belongs on their difference.
+    deviation = _scaled(channel.noise, 0.5**0.5) if channel.signal == "bits" else channel.noise
+    sampler, credit = {
+        "gumbel": (GumbelSoftmax(channel.temperature, channel.straight_through), None),
+        "reinforce": (Softmax(), "reinforce"),
+        "gumbel+reinforce": (GumbelSoftmax(channel.temperature, True), "reinforce"),
+        "dru": (Gaussian(deviation), None),
+        "q": (EpsilonGreedy(epsilon), "q"),
+        "direct": (Greedy(), None),
+    }[channel.estimator]
+    in_medium = channel.estimator != "dru" and channel.noise != 0
+    cost = 0.0 if channel.signal == "symbol" else channel.cost
+    return Channel(signal, sampler, credit, cost, channel.noise if in_medium else None)
+
+
+def _scaled(number: float | Schedule, factor: float) -> Any:
+    if isinstance(number, Schedule):
+        return Schedule(start=number.start * factor, end=number.end * factor, over=number.over)
+    return number * factor

@@ -1,0 +1,40 @@
+"""The command line. Commands import what they need when they run, so that help is instant."""
+
+import sys
+
+import typer
+
+from emcom.cli import analyze, recipes, runs
+from emcom.errors import EmcomError, Interrupted
+
+app = typer.Typer(
+    help="Train agents until they invent a language, prove that they use it, and see what it means.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(recipes.list_all)
+app.command()(recipes.show)
+app.command()(runs.train)
+app.command()(runs.resume)
+app.command("eval")(runs.evaluate)
+app.command()(runs.report)
+app.command()(analyze.analyze)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="emcom")
+    except EmcomError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except SystemExit as stop:
+        # typer turns every KeyboardInterrupt into a bare exit, and ours has advice to give.
+        cause: BaseException | None = stop
+        while cause and not isinstance(cause, Interrupted):
+            cause = cause.__cause__ or cause.__context__
+        if cause:
+            print(cause, file=sys.stderr)
+        raise

@@ -1,0 +1,90 @@
+"""The commands that make and read run folders."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import emcom
+from emcom.cli.options import (
+    Changes,
+    Data,
+    FirstSeed,
+    Json,
+    Out,
+    Preset,
+    Quiet,
+    RecipeName,
+    RunPath,
+    Seeds,
+    Updates,
+)
+from emcom.settings.recipes import parse_assignments
+
+if TYPE_CHECKING:
+    from emcom.api.run import Run
+
+
+def train(
+    recipe: RecipeName,
+    data: Data = None,
+    seeds: Seeds = 1,
+    seed: FirstSeed = 0,
+    updates: Updates = None,
+    preset: Preset = None,
+    changes: Changes = None,
+    out: Out = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train a recipe, test its channel and write a report."""
+    settings = parse_assignments(changes or [])
+    run = emcom.train(
+        recipe,
+        data=data,
+        seeds=seeds,
+        seed=seed,
+        updates=updates,
+        preset=preset,
+        set=settings,
+        out=out,
+        quiet=quiet,
+    )
+    _close(run, as_json)
+
+
+def resume(folder: RunPath, updates: Updates = None, as_json: Json = False, quiet: Quiet = False) -> None:
+    """Carry on training from the last checkpoint."""
+    _close(emcom.resume(folder, updates, quiet=quiet), as_json)
+
+
+def evaluate(folder: RunPath, changes: Changes = None, as_json: Json = False) -> None:
+    """Score a run's agents, also in a changed game."""
+    run = emcom.load(folder)
+    _print_summary(run, run.evaluate(parse_assignments(changes or [])), as_json)
+
+
+def report(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders.")],
+    out: Annotated[Path | None, Option(metavar="PATH", help="The HTML file to write.")] = None,
+) -> None:
+    """Write the report of one run, or of several side by side."""
+    print(emcom.write_report(*folders, out=out))
+
+
+def _close(run: "Run", as_json: bool) -> None:
+    _print_summary(run, run.summary, as_json)
+    if not as_json:
+        print(f"\nReport: {run.folder.report_path}")
+
+
+def _print_summary(run: "Run", summary: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(summary, indent=1))
+        return
+    from rich.console import Console
+
+    from emcom.cli.results import print_results
+
+    print_results(run.folder.info, summary, Console())

@@ -1,0 +1,1 @@
+"""What games, channels, agents and learners agree on."""

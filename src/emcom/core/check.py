@@ -1,0 +1,122 @@
+"""Checks that a game keeps the contract that training relies on."""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray, PyTree
+
+from emcom.core.game import Continuous, Game, OneShotGame, SteppedGame
+from emcom.core.rollout import advance
+from emcom.errors import EmcomError
+
+_EPISODES = 64
+
+
+def key_shape() -> Any:
+    return jax.eval_shape(lambda: jax.random.key(0))
+
+
+def check_game(game: Game) -> None:
+    """Plays a batch of random episodes under jit and vmap. Raises an `EmcomError` that names the first fault."""
+    check_shapes(game)
+    play = _random_round if isinstance(game, OneShotGame) else _random_episode
+    keys = jax.random.split(jax.random.key(0), _EPISODES)
+    for promise, kept in eqx.filter_jit(jax.vmap(play, (None, 0)))(game, keys).items():
+        _require(bool(np.all(kept)), game, f"in random play it is not always so that {promise}")
+
+
+def check_shapes(game: Game) -> None:
+    """The part of `check_game` that compiles nothing."""
+    _require(
+        isinstance(game, OneShotGame | SteppedGame), game, "it is neither a SteppedGame nor a OneShotGame"
+    )
+    check: Callable[..., None] = _round_shapes if isinstance(game, OneShotGame) else _step_shapes
+    traced = jax.tree.map(
+        lambda leaf: np.asarray(leaf, np.float32) if isinstance(leaf, float) else leaf, game
+    )
+    try:
+        eqx.filter_eval_shape(check, traced, key_shape())
+    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
+        raise EmcomError(
+            f"{type(game).__name__} uses a traced value (the state, an action or a real-valued setting) in a "
+            f"Python branch, a size or a NumPy call. Use jnp.where and fixed shapes. {str(error).splitlines()[0]}"
+        ) from error
+
+
+def _require(holds: bool, game: Game, fault: str) -> None:
+    if not holds:
+        raise EmcomError(f"{type(game).__name__} cannot be played: {fault}.")
+
+
+def _require_shape(game: Game, name: str, value: Any, shape: tuple[int, ...]) -> None:
+    _require(jnp.shape(value) == shape, game, f"{name} has shape {jnp.shape(value)} and should have {shape}")
+
+
+def _round_shapes(game: OneShotGame, key: PRNGKeyArray) -> None:
+    round, answers = game.draw(key), game.actions.shape
+    _require(round.speaker_view.ndim == 1, game, "speaker_view should be a vector")
+    _require_shape(game, "the target", round.target, answers[:-1])
+    _require_shape(game, "the meaning", round.meaning, (len(game.meaning_names()),))
+    if round.candidates is not None:
+        _require_shape(game, "candidates[:, 0]", round.candidates[:, 0], answers)
+    _require_shape(game, "legal()", game.legal(), answers)
+    _require_shape(game, "reward()", game.reward(round, round.target), ())
+    _require("score" in game.measure(round, round.target), game, "measure() gives no score")
+
+
+def _step_shapes(game: SteppedGame, key: PRNGKeyArray) -> None:
+    state, agents = game.reset(key), game.agents
+    for view in jax.tree.leaves(game.observe(state)):
+        _require(view.shape[:1] == (agents,), game, f"observe() should lead with an axis of {agents} agents")
+    _require_shape(game, "legal()", game.legal(state), (agents, *game.actions.shape))
+    _require_shape(game, "present()", game.present(state), (agents,))
+    _require_shape(game, "speaks()", game.speaks(state), (agents,))
+    _require_shape(game, "hears()", game.hears(state), (agents, agents))
+    _require_shape(game, "meaning()", game.meaning(state), (agents, len(game.meaning_names())))
+    after, rewards, done = game.step(state, _random_actions(game, state, key), key)
+    _require_shape(game, "step()'s reward", rewards, (agents,))
+    _require_shape(game, "step()'s done", done, ())
+    same_structure = jax.tree.structure(state) == jax.tree.structure(after)
+    _require(same_structure, game, "step() returns a state of another structure than reset() does")
+    for (path, old), new in zip(jax.tree.leaves_with_path(state), jax.tree.leaves(after), strict=True):
+        was, now = (f"{jnp.result_type(array)}{list(jnp.shape(array))}" for array in (old, new))
+        _require(was == now, game, f"step() changes state{jax.tree_util.keystr(path)} from {was} to {now}")
+    _require("score" in game.measure(after, rewards), game, "measure() gives no score")
+
+
+def _random_actions(game: SteppedGame, state: PyTree, key: PRNGKeyArray) -> Array:
+    if isinstance(game.actions, Continuous):
+        return 0.1 * jax.random.normal(key, (game.agents, game.actions.size))
+    return jax.random.categorical(key, jnp.where(game.legal(state), 0.0, -1e9))
+
+
+def _common_promises(game: Game, views: PyTree, legal: Array, meaning: Array) -> dict[str, Array]:
+    counts = jnp.array([len(values) for values in game.meaning_names().values()], int)
+    return {
+        "observations are finite": jnp.array([jnp.isfinite(view).all() for view in jax.tree.leaves(views)]),
+        "some action is legal": legal.any(-1),
+        "meanings fit meaning_names()": (meaning >= 0) & (meaning < jnp.broadcast_to(counts, meaning.shape)),
+    }
+
+
+def _random_round(game: Any, key: PRNGKeyArray) -> dict[str, Array]:
+    round, legal = game.draw(key), game.legal()
+    reachable = (jax.nn.one_hot(round.target, legal.shape[-1], dtype=bool) & legal).any(-1)
+    views = (round.speaker_view, round.candidates)
+    return _common_promises(game, views, legal, round.meaning) | {"the target is a legal answer": reachable}
+
+
+def _random_episode(game: Any, key: PRNGKeyArray) -> dict[str, Array]:
+    def step(carry: Any, key: PRNGKeyArray) -> tuple[Any, dict[str, Array]]:
+        state, running = carry
+        after, rewards, still = advance(game, state, running, _random_actions(game, state, key), key)
+        promises = _common_promises(game, game.observe(state), game.legal(state), game.meaning(state))
+        # Networks still run after the end, so only their inputs must stay sound there.
+        promises["meanings fit meaning_names()"] |= ~running
+        return (after, still), promises | {"rewards are finite": jnp.isfinite(rewards)}
+
+    return jax.lax.scan(step, (game.reset(key), jnp.asarray(True)), jax.random.split(key, game.steps))[1]

@@ -1,0 +1,187 @@
+"""The two shapes of game.
+
+A game's fields are its settings. Whole numbers, booleans and text shape the compiled program. Real numbers are
+inputs to it, so the rules must not branch on them in Python. Rules handle one episode; the caller vectorises.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, PyTree, Shaped
+
+
+class Discrete(NamedTuple):
+    """One of `choices`; with `parts`, that many such choices at once."""
+
+    choices: int
+    parts: int | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.choices,) if self.parts is None else (self.parts, self.choices)
+
+
+class Continuous(NamedTuple):
+    """A vector of real numbers."""
+
+    size: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.size,)
+
+
+class Reference(NamedTuple):
+    """A score to compare with. The value is None where nobody knows it."""
+
+    value: float | None
+    note: str
+
+
+class Scene(NamedTuple):
+    """A view of oneself and of a set of things, whose number may change after training."""
+
+    own: Float[Array, "*agents features"]
+    entities: Float[Array, "*agents entities traits"]
+    visible: Bool[Array, "*agents entities"]
+
+
+class Round(NamedTuple):
+    """One draw of a one-shot game."""
+
+    speaker_view: Float[Array, " features"]
+    target: Int[Array, "*parts"]
+    meaning: Int[Array, " attributes"]
+    candidates: Float[Array, "choices features"] | None = None
+    """The listener's view, in games where it picks one of several things."""
+    item: Int[Array, ""] | None = None
+    """The row of the table that the speaker sees."""
+
+
+Policy = Callable[[Any, PRNGKeyArray], Array]
+"""A scripted policy: from the whole state, or a round, to the actions."""
+
+
+def derived(default: Any = None) -> Any:
+    """Marks a field that is no setting, because the game works it out for itself."""
+    return eqx.field(default=default, metadata={"derived": True})
+
+
+class Game(eqx.Module):
+    score_name: ClassVar[str] = "mean reward"
+    differentiable: ClassVar[bool] = False
+    """Whether gradients of the reward reach the actions."""
+    fixed_after_training: ClassVar[tuple[str, ...]] = ("holdout",)
+    """Settings that an evaluation may not change."""
+
+    @property
+    @abstractmethod
+    def actions(self) -> Discrete | Continuous: ...
+
+    def meaning_names(self) -> Mapping[str, tuple[str, ...]]:
+        """Each attribute of a meaning, with the names of its values."""
+        return {}
+
+    def notes(self) -> list[str]:
+        """What a reader of the results should know about these settings."""
+        return []
+
+    def policies(self) -> Mapping[str, Policy]:
+        """Scripted policies under the names `chance`, `silent` and `oracle`, where they are known."""
+        return {}
+
+    def references(self) -> Mapping[str, Reference]:
+        """The scores of those policies where they are known exactly. The others are simulated."""
+        return {}
+
+    def held_out(self) -> Self | None:
+        """The same game on the meanings that training never draws."""
+        return None
+
+    def check_after(self, trained: Self) -> None:
+        """Raises an `EmcomError` if agents trained in another setting of this game cannot be scored here."""
+
+
+class OneShotGame(Game):
+    """A speaker sees something and sends one message; a listener answers."""
+
+    score_name: ClassVar[str] = "accuracy"
+    differentiable: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def actions(self) -> Discrete: ...
+
+    @abstractmethod
+    def draw(self, key: PRNGKeyArray) -> Round: ...
+
+    def legal(self) -> Bool[Array, "*parts choices"]:
+        return jnp.ones(self.actions.shape, bool)
+
+    def reward(self, round: Round, answer: Int[Array, "*parts"]) -> Float[Array, ""]:
+        return jnp.mean(answer == round.target)
+
+    def measure(self, round: Round, answer: Int[Array, "*parts"]) -> dict[str, Array]:
+        """The round's `score`, and any other figures worth reporting."""
+        return {"score": jnp.all(answer == round.target)}
+
+
+class SteppedGame(Game):
+    """Agents observe, act and speak for a fixed number of steps. A message is heard one step later."""
+
+    agents: eqx.AbstractVar[int]
+    steps: eqx.AbstractVar[int]
+    lasting_meanings: ClassVar[bool] = False
+    """Whether an agent talks about one thing all episode, so that its symbols over time form one message."""
+
+    @abstractmethod
+    def reset(self, key: PRNGKeyArray) -> PyTree: ...
+
+    @abstractmethod
+    def observe(self, state: PyTree) -> Float[Array, "agents features"] | Scene: ...
+
+    @abstractmethod
+    def step(
+        self, state: PyTree, actions: Shaped[Array, "agents ..."], key: PRNGKeyArray
+    ) -> tuple[PyTree, Float[Array, " agents"], Bool[ArrayLike, ""]]:
+        """The next state, each agent's reward, and whether the episode has ended."""
+
+    def legal(self, state: PyTree) -> Bool[Array, "agents *parts choices"]:
+        return jnp.ones((self.agents, *self.actions.shape), bool)
+
+    def present(self, state: PyTree) -> Bool[Array, " agents"]:
+        return jnp.ones(self.agents, bool)
+
+    def speaks(self, state: PyTree) -> Bool[Array, " agents"]:
+        return self.present(state)
+
+    def hears(self, state: PyTree) -> Bool[Array, "listeners speakers"]:
+        """Who now hears what was said on the step before."""
+        return ~jnp.eye(self.agents, dtype=bool)
+
+    def meaning(self, state: PyTree) -> Int[Array, "agents attributes"]:
+        """What each agent might be talking about, coded as in `meaning_names`. Only the analysis reads it."""
+        return jnp.zeros((self.agents, 0), int)
+
+    def secret(self, state: PyTree) -> Int[Array, ""] | None:
+        """Where meanings do not last: a fact, fixed at the start, that the whole conversation may reveal."""
+        return None
+
+    def goals(self, state: PyTree) -> Float[Array, "agents goal"] | None:
+        """Each agent's private goal, which listeners may be trained to guess."""
+        return None
+
+    def measure(self, state: PyTree, returns: Float[Array, " agents"]) -> dict[str, Array]:
+        """The finished episode's `score`, and other figures. Entries that are NaN are not counted."""
+        return {"score": jnp.mean(returns, where=self.present(state))}
+
+    def muted(self) -> Self | None:
+        """The same game without its own means of signalling, if it has one."""
+        return None
+
+    def picture(self, state: PyTree, said: list[str]) -> dict[str, Any] | None:
+        """One frame of a replay, drawn from a state of NumPy arrays and what each agent then says."""
+        return None

@@ -1,0 +1,48 @@
+"""Runs a game's rules, with no agents or channel."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
+
+from emcom.core.game import Game, OneShotGame, Policy, SteppedGame
+
+
+def advance(
+    game: SteppedGame, state: PyTree, running: Bool[Array, ""], actions: Array, key: PRNGKeyArray
+) -> tuple[PyTree, Float[Array, " agents"], Bool[Array, ""]]:
+    """One step, after which an ended episode stands still and pays nothing."""
+    after, rewards, done = game.step(state, actions, key)
+    rewards = jnp.where(running & game.present(state), rewards, 0.0)
+    if done is False:
+        return after, rewards, running
+    after = jax.tree.map(lambda new, old: jnp.where(running, new, old), after, state)
+    return after, rewards, running & ~jnp.asarray(done)
+
+
+def play_scripted(game: Game, policy: Policy, key: PRNGKeyArray) -> dict[str, Array]:
+    """The game's measures of one episode under a scripted policy."""
+    start_key, key = jax.random.split(key)
+    if isinstance(game, OneShotGame):
+        round = game.draw(start_key)
+        return game.measure(round, policy(round, key))
+    assert isinstance(game, SteppedGame)
+
+    def step(carry: Any, keys: PRNGKeyArray) -> tuple[Any, Array]:
+        state, rewards, running = advance(game, *carry, policy(carry[0], keys[0]), keys[1])
+        return (state, running), rewards
+
+    start = (game.reset(start_key), jnp.asarray(True))
+    (state, _), rewards = jax.lax.scan(step, start, jax.random.split(key, (game.steps, 2)))
+    return measure_episode(game, state, rewards.sum(0))
+
+
+def measure_episode(
+    game: SteppedGame,
+    state: PyTree,
+    returns: Float[Array, " agents"],
+    prices: Float[Array, " agents"] | float = 0.0,
+) -> dict[str, Array]:
+    """The game's own measures, and the mean `return` after paying for messages."""
+    return game.measure(state, returns) | {"return": jnp.mean(returns - prices, where=game.present(state))}

@@ -1,0 +1,1 @@
+"""Rules, reference policies and drawings. No networks and no losses."""

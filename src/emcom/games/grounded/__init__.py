@@ -1,0 +1,1 @@
+"""The grounded world (Mordatch and Abbeel, 2018)."""

@@ -1,0 +1,54 @@
+"""Scripted policies for the grounded world."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from emcom.core.game import Policy
+from emcom.games.grounded import world
+from emcom.games.grounded.world import GO, Points, State
+
+
+def optimal_gains(steps: int, effort: float) -> Float[np.ndarray, "steps 2"]:
+    """The force per unit of offset and of velocity that costs least at each step, from Riccati's recursion."""
+    dynamics, push = np.array([[1, world.DT], [0, world.DAMPING]]), np.array([0, world.DT])
+    to_come, gains = np.zeros((2, 2)), []
+    for _ in range(steps):
+        cost = to_come + np.diag([1.0, 0.0])
+        gains.append(push @ cost @ dynamics / (effort + push @ cost @ push))
+        to_come = dynamics.T @ cost @ (dynamics - np.outer(push, gains[-1]))
+    return np.array(gains[::-1])
+
+
+def scripted(steps: int, effort: float, landmarks: int) -> dict[str, Policy]:
+    gains = optimal_gains(steps, effort)
+
+    def heading_for(choose: Callable[[State], Points], *, knows_task: bool = False) -> Policy:
+        def policy(state: State, key: PRNGKeyArray) -> Float[Array, "agents 4"]:
+            offset = jnp.broadcast_to(choose(state), state.position.shape) - state.position
+            gain = jnp.asarray(gains)[state.time]
+            force = gain[0] * offset - gain[1] * state.velocity
+            if knows_task:
+                force = jnp.where(state.task[:, None] == GO, force, 0.0)
+            return world.to_own(jnp.stack([force / world.THRUST, offset], 1), state.heading).reshape(-1, 4)
+
+        return policy
+
+    def likeliest_spot(state: State) -> Points:
+        """The landmark, or the middle of two, that is within reach of the most."""
+        places, standing = state.landmarks[:landmarks], state.standing[:landmarks]
+        spots = ((places[:, None] + places[None]) / 2).reshape(-1, 2)
+        distances = world.length(spots[:, None] - places[None])
+        # Of spots that reach as many, the one that reaches them with most to spare.
+        worth = jnp.where(distances < world.REACH, 1 - distances**2, 0.0)
+        return spots[jnp.argmax(worth.sum(1, where=standing[None]))]
+
+    return {
+        "chance": lambda state, key: 0.1 * jax.random.normal(key, (len(state.position), 4)),
+        "silent": heading_for(likeliest_spot),
+        "centroid": heading_for(world.centroid),
+        "oracle": heading_for(lambda state: state.place, knows_task=True),
+    }

@@ -1,0 +1,51 @@
+"""Finds a game by its kind, and checks settings against its fields."""
+
+import dataclasses
+import importlib
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, create_model
+
+from emcom.core.game import Game
+from emcom.errors import EmcomError, suggest
+from emcom.settings.validation import validate_section
+
+GAMES = {
+    "grounded": "emcom.games.grounded.rules:Grounded",
+    "reconstruction": "emcom.games.objects:Reconstruction",
+    "referential": "emcom.games.objects:Referential",
+    "switch": "emcom.games.switch:Switch",
+}
+
+
+def game_class(kind: str) -> type[Game]:
+    """A built-in game, or the user's own, named as `package.module:Class`."""
+    if kind not in GAMES and ":" not in kind:
+        raise EmcomError(f"There is no game '{kind}'. {suggest(kind, GAMES)} Name your own as module:Class.")
+    module, _, name = GAMES.get(kind, kind).partition(":")
+    try:
+        found = getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise EmcomError(f"Cannot load the game '{kind}': {error}. Is it on PYTHONPATH?") from None
+    if not (isinstance(found, type) and issubclass(found, Game)):
+        raise EmcomError(f"'{kind}' is not a game. Subclass emcom.SteppedGame or emcom.OneShotGame.")
+    return found
+
+
+def game_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A `[game]` table, checked and completed with the game's defaults. The kind is left out."""
+    given = {name: value for name, value in values.items() if name != "kind"}
+    return dict(validate_section(_settings_model(game_class(values["kind"])), "game", given))
+
+
+@cache
+def _settings_model(game: type[Game]) -> type[BaseModel]:
+    hints = get_type_hints(game, include_extras=True)
+    fields: dict[str, Any] = {
+        field.name: (hints[field.name], ... if field.default is dataclasses.MISSING else field.default)
+        for field in dataclasses.fields(game)
+        if field.init and not field.metadata.get("derived")
+    }
+    return create_model(game.__name__, __config__=ConfigDict(allow_inf_nan=False), **fields)

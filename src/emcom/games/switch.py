@@ -1,0 +1,172 @@
+"""The switch riddle (Foerster et al., 2016)."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Annotated, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from pydantic import Field
+
+from emcom.core import drawing
+from emcom.core.game import Discrete, Policy, Reference, SteppedGame
+from emcom.errors import EmcomError
+
+WAIT, TELL = 0, 1
+
+# For (prisoners, days): the most earlier visits with which to tell on each day, and how sure that rule is.
+_SILENT_RULES = {
+    (3, 6): ({5: 0, 6: 2}, "Proved best: tell on day 5 if new, or on day 6 after at most two visits."),
+    (4, 10): ({10: 4}, "The best known, not proved: tell on day 10 after at most four visits."),
+}
+
+
+class State(NamedTuple):
+    visitors: Int[Array, " steps"]
+    day: Int[Array, ""]
+    """Counts from 0."""
+    visits: Int[Array, " agents"]
+    """Before today."""
+
+
+class Switch(SteppedGame):
+    """Each day a random prisoner visits a room with a light bulb, and may announce that all have been there."""
+
+    agents: Annotated[int, Field(ge=2, le=100)] = 3
+    steps: Annotated[int, Field(ge=0, le=2000)] = 0
+
+    def __post_init__(self) -> None:
+        self.steps = self.steps or 4 * self.agents - 6
+        if self.steps < self.agents:
+            raise EmcomError(
+                f"{self.agents} prisoners cannot all visit in {self.steps} days. "
+                f"Set game.steps to at least {self.agents}, or to 0 for the usual {4 * self.agents - 6}."
+            )
+
+    @property
+    def actions(self) -> Discrete:
+        return Discrete(2)
+
+    def reset(self, key: PRNGKeyArray) -> State:
+        visitors = jax.random.randint(key, (self.steps,), 0, self.agents)
+        return State(visitors, jnp.asarray(0), jnp.zeros(self.agents, int))
+
+    def _in_room(self, state: State) -> Bool[Array, " agents"]:
+        today = jnp.sum(state.visitors, where=jnp.arange(self.steps) == state.day)
+        return jnp.arange(self.agents) == today
+
+    def _visited(self, state: State) -> Int[Array, ""]:
+        """How many have been in the room, today included."""
+        return jnp.sum((state.visits > 0) | self._in_room(state))
+
+    def observe(self, state: State) -> Float[Array, "agents 1"]:
+        return self._in_room(state)[:, None].astype(float)
+
+    def legal(self, state: State) -> Bool[Array, "agents 2"]:
+        return jnp.stack([jnp.ones(self.agents, bool), self._in_room(state)], 1)
+
+    def speaks(self, state: State) -> Bool[Array, " agents"]:
+        return self._in_room(state)
+
+    def hears(self, state: State) -> Bool[Array, "listeners speakers"]:
+        return jnp.broadcast_to(self._in_room(state)[:, None], (self.agents, self.agents))
+
+    def step(
+        self, state: State, actions: Int[Array, " agents"], key: PRNGKeyArray
+    ) -> tuple[State, Float[Array, " agents"], Bool[Array, ""]]:
+        in_room = self._in_room(state)
+        told = jnp.any(in_room & (actions == TELL))
+        reward = told * jnp.where(self._visited(state) == self.agents, 1.0, -1.0)
+        return (
+            State(state.visitors, state.day + 1, state.visits + in_room),
+            jnp.full(self.agents, reward),
+            told,
+        )
+
+    def meaning_names(self) -> Mapping[str, tuple[str, ...]]:
+        return {
+            "day": tuple(str(day + 1) for day in range(self.steps)),
+            "visitor": ("new", "returning"),
+            "prisoners so far": tuple(str(count + 1) for count in range(self.agents)),
+        }
+
+    def meaning(self, state: State) -> Int[Array, "agents 3"]:
+        return jnp.stack(jnp.broadcast_arrays(state.day, state.visits > 0, self._visited(state) - 1), 1)
+
+    def secret(self, state: State) -> Int[Array, ""]:
+        """The day by which all will have visited."""
+        visits = state.visitors[:, None] == jnp.arange(self.agents)[None]
+        return jnp.where(visits, jnp.arange(self.steps)[:, None], self.steps).min(0).max()
+
+    def policies(self) -> Mapping[str, Policy]:
+        def oracle(state: State, key: PRNGKeyArray) -> Int[Array, " agents"]:
+            return jnp.where(self._visited(state) == self.agents, TELL, WAIT) * self._in_room(state)
+
+        def silent(state: State, key: PRNGKeyArray) -> Int[Array, " agents"]:
+            limits = jnp.array([rule.get(day + 1, -1) for day in range(self.steps)])
+            return jnp.where(state.visits <= limits[state.day], TELL, WAIT) * self._in_room(state)
+
+        policies = {"chance": lambda state, key: jnp.full(self.agents, WAIT), "oracle": oracle}
+        rule = self._silent_rule()[0]
+        return policies | {"silent": silent} if rule else policies
+
+    def _silent_rule(self) -> tuple[dict[int, int], str]:
+        if self.agents == 2:
+            rule = {day: day - 2 for day in range(2, self.steps + 1)}
+            return rule, "Of two prisoners, each knows that the other took every day that it missed."
+        unknown = "Nobody knows it for these sizes. Train with channel.signal=none for a stand-in."
+        return _SILENT_RULES.get((self.agents, self.steps), ({}, unknown))
+
+    def references(self) -> Mapping[str, Reference]:
+        oracle = float(_all_visit(self.agents, self.steps))
+        rule, note = self._silent_rule()
+        silent = oracle if self.agents == 2 else float(_rule_value(self.agents, rule)) if rule else None
+        return {
+            "chance": Reference(0.0, "Never telling. Telling at random earns less."),
+            "silent": Reference(silent, note),
+            "oracle": Reference(oracle, "Telling as soon as all have visited."),
+        }
+
+    def picture(self, state: State, said: list[str]) -> dict[str, Any] | None:
+        day = int(state.day)
+        if day == self.steps:
+            return None
+        visitor, spacing = int(state.visitors[day]), 2 / self.agents
+        shapes = [drawing.ring((0, 0.35), 0.35, "#777777"), drawing.text((0, 0.78), "the room")]
+        for agent in range(self.agents):
+            at = (-0.12, 0.3) if agent == visitor else (spacing * (agent + 0.5) - 1, -0.35)
+            colour = "#56b4e9" if state.visits[agent] or agent == visitor else "#cccccc"
+            shapes += [drawing.disc(at, min(0.12, spacing / 2.2), colour), drawing.text(at, str(agent + 1))]
+        lit = said[visitor] not in ("", "0")
+        shapes.append(drawing.disc((0.15, 0.45), 0.07, "#f0c000" if lit else "#444444"))
+        return drawing.picture(
+            shapes,
+            f"Day {day + 1}: prisoner {visitor + 1} is in the room.",
+            bounds=(-1, -0.6, 1, 0.9),
+            agents=[f"prisoner {agent + 1}" for agent in range(self.agents)],
+            legend="Blue prisoners have visited. The small disc is the bulb, as the visitor leaves it.",
+        )
+
+
+def _all_visit(agents: int, days: int) -> Fraction:
+    """The chance that everyone visits, by inclusion and exclusion."""
+    ways = sum((-1) ** out * math.comb(agents, out) * (agents - out) ** days for out in range(agents + 1))
+    return Fraction(ways, agents**days)
+
+
+def _rule_value(agents: int, rule: Mapping[int, int]) -> Fraction:
+    """The exact reward of a silent rule, summed over every tally of visits."""
+    value, chances = Fraction(0), {(0,) * agents: Fraction(1)}
+    for day in range(1, max(rule) + 1):
+        waiting: dict[tuple[int, ...], Fraction] = {}
+        for visits, chance in chances.items():
+            for visitor in range(agents):
+                after = tuple(sorted(count + (agent == visitor) for agent, count in enumerate(visits)))
+                if visits[visitor] <= rule.get(day, -1):
+                    value += chance / agents * (1 if all(after) else -1)
+                else:
+                    waiting[after] = waiting.get(after, 0) + chance / agents
+        chances = waiting
+    return value

@@ -1,0 +1,1 @@
+"""Losses and updates. A learner sees batches of traces, never a game."""

@@ -1,0 +1,92 @@
+"""What every learner is, and the gradient step that they share."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int, PyTree, ScalarLike
+
+from emcom.channels.channel import Channel
+from emcom.core.game import Continuous, Discrete
+from emcom.core.samplers import GumbelSoftmax, Sampler, Softmax
+from emcom.learners.terms import message_policy, per_episode, vocabulary_reward
+from emcom.play.arena import Script, Trace
+from emcom.play.batch import Team
+
+Play = Callable[[Team, Script], Trace]
+"""Plays this update's batch. Every call draws the same random numbers."""
+
+_RULES = {"adam": optax.scale_by_adam(), "rmsprop": optax.scale_by_rms(decay=0.95)}
+
+
+class Learned(NamedTuple):
+    team: Team
+    optimiser: PyTree
+    extra: PyTree = None
+    """What a learner keeps between updates, such as a target network."""
+
+
+class Descent(eqx.Module):
+    """The optimiser, and the auxiliary terms that any learner may add to its loss."""
+
+    optimiser: str
+    learning_rate: ScalarLike
+    gradient_clip: ScalarLike
+    weight_decay: ScalarLike
+    entropy: ScalarLike
+    prediction: ScalarLike
+    vocabulary: ScalarLike | None
+
+    def start(self, team: Team) -> PyTree:
+        return _RULES[self.optimiser].init(team)
+
+    def step(
+        self, learned: Learned, channel: Channel, loss: Callable[[Team], tuple[Float[Array, ""], Trace]]
+    ) -> tuple[Learned, Trace]:
+        def total(team: Team) -> tuple[Float[Array, ""], Trace]:
+            value, trace = loss(team)
+            return value + self._auxiliary(trace, channel), trace
+
+        gradient, trace = jax.grad(total, has_aux=True)(learned.team)
+        shrink = jnp.minimum(1.0, self.gradient_clip / (optax.tree.norm(gradient) + 1e-12))
+        direction, optimiser = _RULES[self.optimiser].update(
+            optax.tree.scale(shrink, gradient), learned.optimiser
+        )
+        direction = optax.tree.add_scale(direction, self.weight_decay, learned.team)
+        team: Any = optax.tree.add_scale(learned.team, -self.learning_rate, direction)
+        return learned._replace(team=team, optimiser=optimiser), trace
+
+    def _auxiliary(self, trace: Trace, channel: Channel) -> Float[Array, ""]:
+        # Where a gradient passes through messages, this is how their price is felt.
+        loss = trace.prices.sum(1).mean()
+        if isinstance(channel.sampler, Softmax | GumbelSoftmax):
+            loss -= self.entropy * per_episode(message_policy(trace)[1])
+        if trace.guess_error is not None:
+            loss += self.prediction * trace.guess_error.mean()
+        if self.vocabulary is not None:
+            loss -= self.vocabulary * vocabulary_reward(trace, channel)
+        return loss
+
+
+class Learner(eqx.Module):
+    descent: eqx.AbstractVar[Descent]
+
+    def start(self, team: Team) -> Learned:
+        return Learned(team, self.descent.start(team))
+
+    @abstractmethod
+    def explorer(self, actions: Discrete | Continuous) -> Sampler:
+        """How actions are chosen in training."""
+
+    @abstractmethod
+    def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned: ...
+
+
+def replay_of(trace: Trace, channel: Channel) -> Script:
+    """The script under which other weights face the same episodes. Messages learned by gradient are made anew."""
+    choices = trace.speech.choices if channel.credit else None
+    return jax.lax.stop_gradient(Script(trace.episode.actions, choices))

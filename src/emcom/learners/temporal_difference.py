@@ -1,0 +1,58 @@
+"""Q-learning on fresh, whole episodes. With a noisy unit it is DIAL; with Q-values for messages, RIAL."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, ScalarLike
+
+from emcom.channels.channel import Channel
+from emcom.core.game import Continuous, Discrete
+from emcom.core.samplers import EpsilonGreedy, Sampler
+from emcom.learners.learner import Descent, Learned, Learner, Play, replay_of
+from emcom.learners.terms import lambda_returns, per_episode, picked, reinforce_messages
+from emcom.play.arena import Script, Trace
+from emcom.play.batch import Team
+
+
+class TemporalDifference(Learner):
+    descent: Descent
+    discount: ScalarLike
+    trace: ScalarLike
+    epsilon: ScalarLike
+    target_every: int
+
+    def start(self, team: Team) -> Learned:
+        return Learned(team, self.descent.start(team), team if self.target_every > 1 else None)
+
+    def explorer(self, actions: Discrete | Continuous) -> Sampler:
+        return EpsilonGreedy(self.epsilon)
+
+    def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
+        def loss(team: Team) -> tuple[Float[Array, ""], Trace]:
+            trace = play(team, Script())
+            judged = trace if learned.extra is None else play(learned.extra, replay_of(trace, channel))
+            return self._loss(trace, jax.lax.stop_gradient(judged), channel), trace
+
+        stepped, _ = self.descent.step(learned, channel, loss)
+        if learned.extra is None:
+            return stepped
+        due = (number + 1) % self.target_every == 0
+        target = jax.tree.map(lambda new, old: jnp.where(due, new, old), stepped.team, learned.extra)
+        return stepped._replace(extra=target)
+
+    def _loss(self, trace: Trace, judged: Trace, channel: Channel) -> Float[Array, ""]:
+        episode = trace.episode
+        by_part = (*episode.active.shape, -1)
+        best = judged.outputs.max(-1).reshape(by_part).mean(-1)
+        if channel.credit == "q":
+            best_message = jnp.mean(judged.speech.logits.max(-1), -1, where=trace.emitted)
+            best = jnp.where(episode.spoke, (best + best_message) / 2, best)
+        targets = lambda_returns(episode.rewards, best, episode.active, self.discount, self.trace)[..., None]
+
+        errors = picked(trace.outputs, episode.actions).reshape(by_part) - targets
+        loss = per_episode(jnp.where(episode.active[..., None], jnp.square(errors), 0.0))
+        if channel.credit == "q":
+            errors = picked(trace.speech.logits, trace.speech.choices) - targets
+            loss += per_episode(jnp.where(trace.emitted, jnp.square(errors), 0.0))
+        if channel.credit == "reinforce":
+            loss += reinforce_messages(trace, episode.rewards)
+        return loss

@@ -1,0 +1,86 @@
+"""Pieces of losses. Arrays lead with batch, steps and agents."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, ScalarLike
+
+from emcom.channels.channel import Channel
+from emcom.play.arena import Trace
+
+PerTurn = Float[Array, "batch steps agents"]
+_CONCENTRATION = 1.0
+
+
+def per_episode(values: Float[Array, "batch steps agents ..."]) -> Float[Array, ""]:
+    """The sum over an episode's steps, as a mean over the batch and the agents."""
+    return values.sum() / (values.shape[0] * values.shape[2])
+
+
+def per_turn(values: Float[Array, "batch steps agents ..."]) -> PerTurn:
+    return values.reshape(*values.shape[:3], -1).sum(-1)
+
+
+def picked(values: Float[Array, "*slots choices"], choices: Int[Array, "*slots"]) -> Float[Array, "*slots"]:
+    # A masked sum: the gradient of a gather is a scatter, which is slow.
+    return jnp.where(jax.nn.one_hot(choices, values.shape[-1], dtype=bool), values, 0).sum(-1)
+
+
+def categorical(
+    logits: Float[Array, "*slots choices"], choices: Int[Array, "*slots"]
+) -> tuple[Float[Array, "*slots"], Float[Array, "*slots"]]:
+    """The log probability of each choice, and the entropy that it was drawn with."""
+    log_probabilities = jax.nn.log_softmax(logits)
+    return picked(log_probabilities, choices), -jnp.sum(jnp.exp(log_probabilities) * log_probabilities, -1)
+
+
+def message_policy(trace: Trace) -> tuple[PerTurn, PerTurn]:
+    """Each message's log probability and its mean entropy a symbol, up to and including the end symbol."""
+    log_probability, entropy = categorical(trace.speech.logits, trace.speech.choices)
+    symbols = jnp.maximum(trace.emitted.sum(-1), 1)
+    return log_probability.sum(-1, where=trace.emitted), entropy.sum(-1, where=trace.emitted) / symbols
+
+
+def lambda_returns(
+    rewards: PerTurn,
+    values: PerTurn,
+    active: Bool[Array, "batch steps agents"],
+    discount: ScalarLike,
+    trace: ScalarLike,
+) -> PerTurn:
+    """Each step's reward, plus a blend of the next step's estimated value and its return."""
+
+    def back(later: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+        reward, value, alive = step
+        returns = reward + discount * later
+        return jnp.where(alive, (1 - trace) * value + trace * returns, 0.0), returns
+
+    by_step = tuple(array.swapaxes(0, 1) for array in jax.lax.stop_gradient((rewards, values, active)))
+    return jax.lax.scan(back, jnp.zeros_like(rewards[:, 0]), by_step, reverse=True)[1].swapaxes(0, 1)
+
+
+def standardised(advantages: PerTurn, counted: Bool[Array, "batch steps agents"]) -> PerTurn:
+    """Centred on each step's mean over the batch, and scaled to a deviation of one."""
+    mean = advantages.sum(0, where=counted, keepdims=True) / jnp.maximum(counted.sum(0, keepdims=True), 1)
+    centred = jnp.where(counted, advantages - mean, 0.0)
+    return centred / (jnp.sqrt(jnp.square(centred).sum() / jnp.maximum(counted.sum(), 1)) + 1e-3)
+
+
+def reinforce_messages(trace: Trace, rewards: PerTurn) -> Float[Array, ""]:
+    """REINFORCE on messages alone, for learners that train actions in some other way."""
+    returns = jax.lax.cumsum(jax.lax.stop_gradient(rewards), axis=1, reverse=True)
+    return -per_episode(standardised(returns, trace.episode.spoke) * message_policy(trace)[0])
+
+
+def dirichlet_reward(counts: Float[Array, " vocab"]) -> Float[Array, ""]:
+    """The mean log likelihood of a symbol under a Dirichlet process. It is highest when few are in use."""
+    counts += 1e-6
+    return (
+        jnp.sum(counts * jnp.log(counts / jnp.maximum(_CONCENTRATION + counts.sum() - 1, 1e-6)))
+        / counts.sum()
+    )
+
+
+def vocabulary_reward(trace: Trace, channel: Channel) -> Float[Array, ""]:
+    """That reward on expected counts of the real symbols, pooled over agents, steps and the batch."""
+    chances = jax.nn.softmax(trace.speech.logits)[..., -channel.signal.width :]
+    return dirichlet_reward(jnp.sum(chances, (0, 1, 2, 3), where=trace.emitted[..., None]))

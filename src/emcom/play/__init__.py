@@ -1,0 +1,1 @@
+"""Plays episodes: a game, a channel and agents together. Training and evaluation both come here."""

@@ -1,0 +1,66 @@
+"""Everything about play except the weights, and what play gives back."""
+
+import dataclasses
+from typing import NamedTuple, Self
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PyTree, Shaped
+
+from emcom.agents.agent import Shake
+from emcom.channels.channel import Channel, Speech, Tampering
+from emcom.core.episode import Episode
+from emcom.core.game import Discrete, Game
+from emcom.core.samplers import ILLEGAL, Greedy, Sampler
+
+
+class Script(NamedTuple):
+    """What is imposed on play. With the same key and recorded choices, an episode repeats under other weights."""
+
+    actions: Shaped[Array, "steps agents ..."] | None = None
+    choices: Int[Array, "steps agents length"] | None = None
+    tampering: Tampering | None = None
+
+
+class Trace(NamedTuple):
+    """An episode with what the networks made of it, for learners and probes."""
+
+    episode: Episode
+    outputs: Float[Array, "... choices"]
+    """The agents' outputs for actions, with illegal ones masked."""
+    speech: Speech
+    emitted: Bool[Array, "*batch steps agents length"]
+    values: Float[Array, "*batch steps agents"]
+    gains: Float[Array, "*batch steps agents"]
+    """What backpropagation raises: the game's reward, or a one-shot answer's log probability."""
+    prices: Float[Array, "*batch steps agents"]
+    guess_error: Float[Array, "*batch"] | None = None
+    states: PyTree = None
+    """The state before each step, and the last one; or the round."""
+
+
+class Arena(eqx.Module):
+    game: Game
+    channel: Channel
+    explorer: Sampler
+    shake: Shake | None = None
+
+    def strict(self) -> Self:
+        """The arena of evaluation: hard messages, no exploration and no training noise."""
+        return dataclasses.replace(self, channel=self.channel.hard(), explorer=Greedy(), shake=None)
+
+    def act(
+        self,
+        outputs: Float[Array, "... choices"],
+        legal: Bool[Array, "... choices"],
+        draws: Array,
+        forced: Array | None,
+    ) -> tuple[Float[Array, "... choices"], Array]:
+        """The outputs with illegal actions masked, and the actions taken."""
+        discrete = isinstance(self.game.actions, Discrete)
+        if discrete:
+            outputs = jnp.where(legal, outputs, ILLEGAL)
+        if forced is not None:
+            return outputs, forced
+        perturbed = self.explorer.perturb(outputs, draws)
+        return outputs, perturbed.argmax(-1) if discrete else perturbed

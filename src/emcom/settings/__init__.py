@@ -1,0 +1,1 @@
+"""Recipes and their settings. Nothing here imports JAX."""

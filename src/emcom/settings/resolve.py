@@ -1,0 +1,126 @@
+"""Lays a preset and the user's changes over a recipe, and checks the outcome."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from emcom.errors import EmcomError, suggest
+from emcom.settings.recipes import RECIPES, lineage, read_toml
+from emcom.settings.relevance import unmet_need
+from emcom.settings.sections import SECTIONS, Settings
+from emcom.settings.validation import unknown_key, validate_section
+
+Flat = dict[str, Any]
+"""Values under keys of the form `section.name`."""
+
+_TABLES = ("game", *SECTIONS)
+_RECIPE_KEYS = ("description", "base", "preset", "when")
+_IMPLIED = [{"if": {"channel": {"signal": "vector"}}, "channel": {"estimator": "direct"}}]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    description: str
+    settings: Settings
+    changed: frozenset[str] = frozenset()
+    """The keys that the user set on top of the recipe."""
+
+
+def resolve(
+    recipe: str | Path, preset: str | None = None, changes: Mapping[str, Any] | None = None
+) -> Recipe:
+    paths = lineage(recipe)
+    files = [read_toml(path) for path in paths]
+    changes = flatten_changes(changes or {})
+    built_in = [file for path, file in zip(paths, files, strict=True) if path.parent == RECIPES]
+    own = _merge([_tables(file) for file in files[len(built_in) :]])
+    chosen = _preset(files, preset, paths[-1].stem)
+    conditions = [*_IMPLIED, *(condition for file in files for condition in _conditions(file))]
+
+    def settle(changes: Flat) -> Settings:
+        base = _merge([_tables(file) for file in built_in])
+        choices = base | own | chosen | changes
+        tuned = _merge([_tables(when, ("if",)) for when in conditions if _applies(when["if"], choices)])
+        return settings_from(base | tuned | own | chosen | changes)
+
+    settings = settle(changes)
+    refuse_ignored(settings, changes)
+    # A file's setting that only the changes have made idle is no mistake.
+    if idle := {key: value for key, value in own.items() if unmet_need(settings, key)}:
+        refuse_ignored(settle({}), idle)
+    return Recipe(paths[-1].stem, str(files[-1].get("description", "")), settings, frozenset(changes))
+
+
+def refuse_ignored(settings: Settings, values: Flat) -> None:
+    for key in values:
+        if need := unmet_need(settings, key):
+            raise EmcomError(f"{key} would have no effect: it needs {need}. Remove it, or choose that.")
+
+
+def settings_from(values: Flat) -> Settings:
+    if not isinstance(values.get("game.kind"), str):
+        raise EmcomError('The recipe names no game. Give game.kind, or start from one: base = "referential".')
+    updates = values.get("train.updates", SECTIONS["train"].model_fields["updates"].default)
+    tables: dict[str, dict[str, Any]] = {section: {} for section in _TABLES}
+    for key, value in values.items():
+        section, name = key.split(".", 1)
+        is_schedule = isinstance(value, dict) and "start" in value
+        tables[section][name] = {"over": updates} | value if is_schedule else value
+    # Train comes first, because schedules borrow its number of updates.
+    order = sorted(SECTIONS, key=lambda section: section != "train")
+    sections = {section: validate_section(SECTIONS[section], section, tables[section]) for section in order}
+    return Settings.model_validate({"game": tables["game"], **sections})
+
+
+def flatten_changes(changes: Mapping[str, Any]) -> Flat:
+    """Takes `{"channel.vocab": 5}` and `{"channel": {"vocab": 5}}` alike."""
+    flat: Flat = {}
+    for key, value in changes.items():
+        if key in _TABLES and isinstance(value, Mapping):
+            flat |= flatten_changes({f"{key}.{name}": inner for name, inner in value.items()})
+        elif key.partition(".")[0] in _TABLES and "." in key:
+            flat[key] = value.tolist() if hasattr(value, "tolist") else value
+        else:
+            shared = [f"{name}.{field}" for name, model in SECTIONS.items() for field in model.model_fields]
+            raise unknown_key(key, [*shared, f"game.{key.rpartition('.')[2]}"])
+    return flat
+
+
+def _tables(file: Any, beside: tuple[str, ...] = _RECIPE_KEYS) -> Flat:
+    if not isinstance(file, dict):
+        raise EmcomError(f"The recipe has {file!r} where a table of settings belongs.")
+    for key, value in file.items():
+        if key not in beside and not (key in _TABLES and isinstance(value, dict)):
+            raise EmcomError(f"A recipe has no section '{key}'. {suggest(key, (*_TABLES, *beside))}")
+    return flatten_changes({key: value for key, value in file.items() if key not in beside})
+
+
+def _merge(layers: list[Flat]) -> Flat:
+    return {key: value for layer in layers for key, value in layer.items()}
+
+
+def _conditions(file: dict[str, Any]) -> list[dict[str, Any]]:
+    conditions = file.get("when", [])
+    if not isinstance(conditions, list) or not all(isinstance(c, dict) and "if" in c for c in conditions):
+        raise EmcomError('Each [[when]] needs a condition, as in if.channel.estimator = "reinforce".')
+    return conditions
+
+
+def _applies(condition: Any, choices: Flat) -> bool:
+    return all(
+        choices.get(key) in (wanted if isinstance(wanted, list) else [wanted])
+        for key, wanted in _tables(condition, ()).items()
+    )
+
+
+def _preset(files: list[dict[str, Any]], preset: str | None, recipe: str) -> Flat:
+    if preset is None:
+        return {}
+    presets = [file["preset"] for file in files if isinstance(file.get("preset"), dict)]
+    known = sorted({name for named in presets for name in named})
+    if preset not in known:
+        hint = suggest(preset, known) if known else "It has no presets."
+        raise EmcomError(f"{recipe} has no preset '{preset}'. {hint}")
+    return _merge([_tables(named[preset], ()) for named in presets if preset in named])

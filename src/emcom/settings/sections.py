@@ -1,0 +1,93 @@
+"""The settings that every recipe shares. A game declares its own, as its fields."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from emcom.settings.data import DataSettings
+from emcom.settings.numbers import Amount, Positive, Share
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
+
+
+class ChannelSettings(Section):
+    signal: Literal["sequence", "symbol", "bits", "vector", "none"] = Field(
+        default="sequence", description="what a message is"
+    )
+    estimator: Literal["gumbel", "reinforce", "gumbel+reinforce", "dru", "q", "direct"] = Field(
+        default="gumbel", description="how speaking is learned"
+    )
+    vocab: int = Field(default=10, ge=1, le=100_000, description="real symbols; the end symbol is extra")
+    length: int = Field(default=1, ge=1, le=1024, description="the most symbols, bits or numbers a message")
+    temperature: Positive = Field(default=1.0, description="of the Gumbel-softmax")
+    straight_through: bool = Field(default=False, description="send real symbols in training too")
+    noise: Amount = Field(
+        default=0.0,
+        description="Gaussian deviation for dru and vectors; otherwise the chance that a symbol is redrawn",
+    )
+    cost: Amount = Field(default=0.0, description="price of a real symbol, a set bit or a vector's square")
+
+
+class AgentSettings(Section):
+    kind: Literal["pair", "recurrent", "modular"] = Field(default="recurrent", description="the networks")
+    cell: Literal["gru", "lstm"] = Field(default="gru", description="the recurrent cell")
+    hidden: int = Field(default=64, ge=1, le=8192, description="units in a layer")
+    embedding: int = Field(default=32, ge=1, le=8192, description="width of the recurrent cell's input")
+    layers: int = Field(default=1, ge=1, le=8, description="stacked recurrent cells")
+    memory: int = Field(default=32, ge=1, le=4096, description="width of each module's memory")
+    context: bool = Field(default=False, description="entity modules also get the goal and what was heard")
+    dropout: float = Field(default=0.0, ge=0, le=0.95, description="share of units dropped in training")
+    memory_noise: Amount = Field(default=0.0, description="Gaussian deviation added to memories in training")
+
+
+class LearnerSettings(Section):
+    kind: Literal["backprop", "pg", "td"] = Field(
+        default="pg", description="backpropagation, policy gradient or temporal difference"
+    )
+    optimiser: Literal["adam", "rmsprop"] = Field(default="adam", description="the update rule")
+    learning_rate: Amount = Field(default=0.003, description="step size")
+    gradient_clip: Positive = Field(default=1.0, description="the largest gradient norm")
+    weight_decay: Amount = Field(default=0.0, description="pull of every weight towards zero, as in AdamW")
+    entropy: Amount = Field(default=0.0, description="bonus for keeping the choice of symbols open")
+    action_entropy: Amount = Field(default=0.01, description="bonus for keeping the choice of actions open")
+    discount: Share = Field(default=1.0, description="worth of a reward that comes one step later")
+    trace: Share = Field(default=1.0, description="lambda: 0 bootstraps at once, 1 uses whole returns")
+    epsilon: Share = Field(default=0.05, description="chance of a random choice in training")
+    target_every: int = Field(default=1, ge=1, lt=2**31, description="updates between target copies")
+    value_weight: Amount = Field(default=0.5, description="weight of the baseline's squared error")
+    epochs: int = Field(default=1, ge=1, le=100, description="steps on each batch; above 1 it is PPO")
+    ratio_clip: Share = Field(default=0.2, description="how far PPO lets a probability ratio move")
+    action_noise: Positive | None = Field(default=None, description="Gaussian deviation of real actions")
+    prediction: Amount = Field(default=0.0, description="weight of guessing the other agents' goals")
+    vocabulary: Amount = Field(default=0.0, description="weight of the Dirichlet reward for few symbols")
+
+
+class TrainSettings(Section):
+    batch: int = Field(default=64, ge=2, le=1_000_000, description="episodes an update")
+    updates: int = Field(default=1000, ge=1, lt=2**31, description="updates a seed")
+    eval_every: int = Field(default=100, ge=1, description="updates between points of the curves")
+    checkpoint_every: int = Field(default=1000, ge=1, description="updates between checkpoints")
+    keep_every: int = Field(
+        default=0, ge=0, description="updates between kept weights; 0 keeps only the last"
+    )
+    eval_episodes: int = Field(default=8192, ge=1, le=10**8, description="fresh episodes in the final score")
+
+
+class Settings(Section):
+    game: dict[str, Any]
+    channel: ChannelSettings = Field(default_factory=ChannelSettings)
+    agent: AgentSettings = Field(default_factory=AgentSettings)
+    learner: LearnerSettings = Field(default_factory=LearnerSettings)
+    train: TrainSettings = Field(default_factory=TrainSettings)
+    data: DataSettings = Field(default_factory=DataSettings)
+
+
+SECTIONS: dict[str, type[BaseModel]] = {
+    "channel": ChannelSettings,
+    "agent": AgentSettings,
+    "learner": LearnerSettings,
+    "train": TrainSettings,
+    "data": DataSettings,
+}

@@ -1,0 +1,137 @@
+"""Plays a seed's agents with hard messages and no exploration, untouched or under a control."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from emcom.channels import controls
+from emcom.channels.channel import Tampering
+from emcom.core.game import Game, SteppedGame
+from emcom.play.arena import Arena, Trace
+from emcom.play.batch import Team
+from emcom.training.compiling import SCORING, as_inputs, seed_key
+from emcom.training.experiment import Experiment
+from emcom.training.programs import play_strictly
+
+BATCH = 1024
+CONTROL_EPISODES = 8192
+"""Controls and the holdout score get at most this many: they only need to be told apart from the score."""
+
+
+class Agents(NamedTuple):
+    """One seed's weights at some point of training."""
+
+    team: Team
+    seed: int
+    update: int
+
+    @property
+    def finite(self) -> bool:
+        return all(np.isfinite(array).all() for array in jax.tree.leaves(self.team))
+
+
+class Estimate(NamedTuple):
+    mean: float
+    error: float
+    """The standard error over episodes."""
+
+
+class Scores(NamedTuple):
+    metrics: dict[str, Estimate]
+    controls: dict[str, Estimate]
+
+
+def estimates(batches: Iterable[Mapping[str, Any]]) -> dict[str, Estimate]:
+    """Each measure's mean over all batches, leaving out entries that are NaN, in constant memory."""
+    sums: dict[str, Float[np.ndarray, " 3"]] = {}
+    for measures in batches:
+        for name, values in measures.items():
+            values = np.asarray(values, float)
+            values = values[~np.isnan(values)]
+            sums[name] = sums.get(name, 0) + np.array([values.size, values.sum(), np.square(values).sum()])
+    with np.errstate(all="ignore"):
+        return {
+            name: Estimate(float(total / count), float(np.sqrt(max(squares - total**2 / count, 0)) / count))
+            for name, (count, total, squares) in sorted(sums.items(), key=lambda item: item[0] != "score")
+        }
+
+
+class Evaluator:
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        self.channel, game = experiment.arena.channel, experiment.game
+        self.usual = as_inputs(experiment.arena.strict())
+        self.held_out = self._variant(game.held_out())
+        self.muted = self._variant(game.muted() if isinstance(game, SteppedGame) else None)
+
+    def _variant(self, game: Game | None) -> Arena | None:
+        if game is None:
+            return None
+        # Arrays that the variant shares, such as a large table, stay on the device once.
+        known = zip(jax.tree.leaves(self.experiment.game), jax.tree.leaves(game), strict=True)
+        usual, structure = jax.tree.structure(game).flatten_up_to(self.usual.game), jax.tree.structure(game)
+        leaves = [
+            ready if old is new else as_inputs(new) for (old, new), ready in zip(known, usual, strict=True)
+        ]
+        return eqx.tree_at(lambda arena: arena.game, self.usual, jax.tree.unflatten(structure, leaves))
+
+    @cached_property
+    def untouched(self) -> Tampering:
+        game, signal = self.experiment.game, self.channel.signal
+        turns = (game.steps, game.agents) if isinstance(game, SteppedGame) else (1, 1)
+        messages = np.zeros((BATCH, *turns, signal.length), np.int32 if signal.discrete else np.float32)
+        return controls.instead(messages, False)
+
+    def play(
+        self,
+        agents: Agents,
+        stream: int,
+        number: int = 0,
+        tampering: Tampering | None = None,
+        arena: Arena | None = None,
+    ) -> Trace:
+        """One batch, as NumPy arrays. The same stream and number give the same episodes under any tampering."""
+        when: Any = np.array([agents.update, stream, number], np.int32)
+        key: Any = seed_key(agents.seed)
+        trace = play_strictly(arena or self.usual, agents.team, key, when, tampering or self.untouched)
+        return jax.tree.map(np.asarray, trace)
+
+    def score(self, agents: Agents) -> Scores:
+        episodes = self.experiment.settings.train.eval_episodes
+        under: dict[str, list[Mapping[str, Any]]] = {}
+
+        def untouched() -> Iterator[Mapping[str, Any]]:
+            for number, start in enumerate(range(0, episodes, BATCH)):
+                trace = self.play(agents, SCORING, number)
+                wanted = _first(episodes - start)
+                if start < CONTROL_EPISODES:
+                    for name, other in self._conditions(agents, trace, number).items():
+                        under.setdefault(name, []).append(wanted(other))
+                yield wanted(trace)
+
+        metrics = estimates(untouched())
+        scores = {name: estimates(batches)["score"] for name, batches in under.items()}
+        if "holdout" in scores:
+            metrics = {"score": metrics["score"], "holdout_score": scores.pop("holdout")} | metrics
+        return Scores(metrics, scores)
+
+    def _conditions(self, agents: Agents, trace: Trace, number: int) -> dict[str, Trace]:
+        messages, spoke = np.asarray(trace.episode.messages), np.asarray(trace.episode.spoke)
+        traces = {}
+        if self.channel.connected or self.muted:
+            traces["mute"] = self.play(agents, SCORING, number, controls.mute(messages), self.muted)
+        if self.channel.connected:
+            shuffled = controls.shuffle(messages, spoke, np.random.default_rng([agents.seed, number]))
+            traces["shuffle"] = self.play(agents, SCORING, number, shuffled)
+        if self.held_out:
+            traces["holdout"] = self.play(agents, SCORING, number, arena=self.held_out)
+        return traces
+
+
+def _first(count: int) -> Callable[[Trace], dict[str, Any]]:
+    return lambda trace: {name: values[:count] for name, values in trace.episode.measures.items()}

@@ -1,0 +1,63 @@
+"""The compiled programs: a chunk of updates, and a batch of evaluation."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+from jaxtyping import Array, Int, UInt32
+
+from emcom.channels.channel import Tampering
+from emcom.learners.learner import Learned, Learner
+from emcom.play.arena import Arena, Script, Trace
+from emcom.play.batch import Team, play
+from emcom.training.compiling import TRAINING, at_update, episode_keys
+
+
+class Seeds(NamedTuple):
+    """The whole state of training for some seeds, which lead every array."""
+
+    learned: Learned
+    key: UInt32[Array, "seeds 2"]
+
+
+def _over_seeds(function: Any, state: Any) -> Any:
+    if len(jax.tree.leaves(state)[0]) > 1:
+        return jax.vmap(function)(state)
+    # A batch of one would turn every matrix product into a slower batched one.
+    return jax.tree.map(lambda array: array[None], function(jax.tree.map(lambda array: array[0], state)))
+
+
+@eqx.filter_jit
+def train_chunk(
+    arena: Arena, learner: Learner, batch: int, seeds: Seeds, first: Int[Array, ""], last: Int[Array, ""]
+) -> Seeds:
+    """Runs updates `first` to `last` - 1. The bounds are inputs, so one program serves chunks of any length."""
+
+    def update(number: Int[Array, ""], seeds: Seeds) -> Seeds:
+        arena_now, learner_now = at_update((arena, learner), number)
+
+        def update_one(seed: Seeds) -> Seeds:
+            keys = episode_keys(seed.key, TRAINING, number, batch)
+            play_batch = partial(play, arena_now, keys=keys)
+            return seed._replace(
+                learned=learner_now.update(seed.learned, play_batch, arena_now.channel, number)
+            )
+
+        return _over_seeds(update_one, seeds)
+
+    return jax.lax.fori_loop(first, last, update, seeds)
+
+
+@eqx.filter_jit
+def start_learning(learner: Learner, team: Team) -> Learned:
+    return learner.start(team)
+
+
+@eqx.filter_jit
+def play_strictly(
+    arena: Arena, team: Team, key: UInt32[Array, " 2"], when: Int[Array, " 3"], tampering: Tampering
+) -> Trace:
+    """One seed's batch of evaluation. `when` is the update, the stream of randomness and the batch's number."""
+    keys = episode_keys(key, when[1], when[2], len(tampering.replaces))
+    return play(at_update(arena, when[0]), team, Script(tampering=tampering), keys)

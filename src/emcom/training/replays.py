@@ -1,0 +1,42 @@
+"""Has the game draw a few episodes, so that the report never needs the game."""
+
+from typing import Any
+
+import numpy as np
+
+from emcom.core.episode import NOTHING
+from emcom.core.game import SteppedGame
+from emcom.play.arena import Trace
+from emcom.training.trainer import rows
+
+
+def draw_replay(game: SteppedGame, trace: Trace, seed: int) -> dict[str, Any] | None:
+    """One episode, in the form of `replays.json`."""
+    episode = trace.episode
+    played = int(episode.active.any(1).sum())
+    said = [
+        [_spell(message) if spoke else "" for message, spoke in zip(messages, turns, strict=True)]
+        for messages, turns in zip(episode.messages[:played], episode.spoke, strict=False)
+    ]
+    # An episode that ran its course also shows where it ended.
+    said += [[""] * game.agents] * (played == game.steps)
+    pictures = [(game.picture(rows(trace.states, step), words), words) for step, words in enumerate(said)]
+    drawn = [(picture, words) for picture, words in pictures if picture]
+    if not drawn:
+        return None
+    scores = np.asarray(episode.measures["score"], float)
+    counted = scores[~np.isnan(scores)]
+    return {
+        "seed": seed,
+        "score": counted.mean() if counted.size else None,
+        **{key: drawn[0][0][key] for key in ("bounds", "agents", "legend")},
+        "frames": [
+            {"caption": frame["caption"], "said": words, "shapes": frame["shapes"]} for frame, words in drawn
+        ],
+    }
+
+
+def _spell(message: Any) -> str:
+    if message.dtype.kind == "f":
+        return " ".join(f"{value:.1f}" for value in message)
+    return " ".join(str(symbol) for symbol in message if symbol != NOTHING)

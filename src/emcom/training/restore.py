@@ -1,0 +1,71 @@
+"""Rebuilds a run's experiment and agents from its folder."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from emcom.data.objects import load_objects
+from emcom.errors import EmcomError
+from emcom.runs.folder import RunFolder, resume_command
+from emcom.settings.resolve import flatten_changes, refuse_ignored, settings_from
+from emcom.training.checkpoint import TEAM, History, fill, misfit, read_checkpoint
+from emcom.training.evaluator import Agents
+from emcom.training.experiment import Experiment
+from emcom.training.trainer import rows
+
+_CHANGEABLE = ("channel.noise", "channel.cost", "train.eval_episodes")
+
+
+def load_experiment(folder: RunFolder) -> Experiment:
+    table = load_objects(folder.objects_path) if folder.info.get("data") else None
+    return Experiment.build(settings_from(flatten_changes(folder.info["settings"])), table)
+
+
+def changed_experiment(trained: Experiment, changes: Mapping[str, Any]) -> Experiment:
+    """The experiment with changes that trained agents can be tested under."""
+    changes = flatten_changes(changes)
+    settings = settings_from(flatten_changes(trained.settings.model_dump(mode="json")) | changes)
+    refuse_ignored(settings, changes)
+    for key in changes:
+        section, name = key.split(".", 1)
+        if key == "channel.noise" and settings.channel.estimator == "dru":
+            raise EmcomError(
+                "The noisy unit's channel.noise acts only in training: evaluation sends clean symbols."
+            )
+        if key not in _CHANGEABLE and (
+            section != "game" or name in ("kind", *trained.game.fixed_after_training)
+        ):
+            raise EmcomError(
+                f"{key} cannot change after training. An evaluation may change the game's other settings, "
+                f"{', '.join(_CHANGEABLE)}."
+            )
+    changed = Experiment.build(settings, trained.objects)
+    changed.game.check_after(trained.game)
+    return changed
+
+
+def load_agents(
+    experiment: Experiment, folder: RunFolder, update: int | None = None
+) -> tuple[list[Agents], History]:
+    """Each seed's latest weights, or those kept at `update`, in the networks that the experiment needs."""
+    kept = sorted(int(path.stem) for path in folder.checkpoints_path.glob("[0-9]*.safetensors"))
+    path = (
+        folder.kept_checkpoint_path(update)
+        if update is not None and update in kept
+        else folder.checkpoint_path
+    )
+    if not path.exists():
+        raise EmcomError(f"{folder.path} has no checkpoint yet. Train it with {resume_command(folder.path)}.")
+    arrays, history = read_checkpoint(path)
+    if update not in (None, history.update):
+        listed = ", ".join(map(str, sorted({*kept, history.update})))
+        raise EmcomError(f"No weights were kept at update {update}, only at {listed}. See train.keep_every.")
+    template, everyone = experiment.new_team(0), []
+    for row, seed in enumerate(folder.info["seeds"]):
+        own = rows({name: array for name, array in arrays.items() if name.startswith(TEAM)}, row)
+        if name := misfit(template, own, TEAM):
+            raise EmcomError(
+                f"The trained agents do not fit these settings: {name.removeprefix(TEAM)} would need another "
+                "size. Change only what leaves their inputs and outputs as they are, or train anew."
+            )
+        everyone.append(Agents(fill(template, own, TEAM), seed, history.update))
+    return everyone, history

@@ -1,0 +1,104 @@
+"""Scores every seed against the controls and the reference policies."""
+
+import math
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+from jaxtyping import Array, PRNGKeyArray
+
+from emcom.core.game import Game, Reference
+from emcom.core.rollout import play_scripted
+from emcom.metrics.intervals import METHOD, over_seeds
+from emcom.training.compiling import KEY_KIND
+from emcom.training.evaluator import Agents, Estimate, Evaluator, Scores, estimates
+from emcom.training.trainer import usable_cores
+
+_SCRIPTED_EPISODES = 16_384
+_MARGIN = 3
+"""Standard errors by which a score must lead to count as higher."""
+
+
+def scripted_scores(game: Game) -> dict[str, dict[str, Estimate]]:
+    """The measures of each scripted policy whose score the game does not state."""
+    stated = game.references()
+    policies = {name: policy for name, policy in game.policies().items() if name not in stated}
+
+    def play_all(key: PRNGKeyArray) -> dict[str, dict[str, Array]]:
+        return {name: play_scripted(game, policy, key) for name, policy in policies.items()}
+
+    def simulate() -> dict[str, dict[str, Array]]:
+        return jax.vmap(play_all)(jax.random.split(jax.random.key(0, impl=KEY_KIND), _SCRIPTED_EPISODES))
+
+    return {name: estimates([measures]) for name, measures in jax.jit(simulate)().items()} if policies else {}
+
+
+def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int | None]) -> dict[str, Any]:
+    """The part of `summary.json` that evaluation gives."""
+    game = evaluator.experiment.game
+    with ThreadPoolExecutor(usable_cores()) as workers:
+        simulating = workers.submit(scripted_scores, game)
+        scores = list(
+            workers.map(lambda agents: evaluator.score(agents) if agents.finite else None, everyone)
+        )
+    simulated = simulating.result()
+    how = f"A scripted policy, over {_SCRIPTED_EPISODES:,} episodes."
+    known = {name: Reference(found["score"].mean, how) for name, found in simulated.items()} | dict(
+        game.references()
+    )
+    unknown = Reference(None, "The game gives no such policy.")
+    references = {name: known.get(name, unknown) for name in ("chance", "silent", "oracle")}
+
+    def across_seeds(
+        name: str, part: Callable[[Scores], Mapping[str, Estimate]], absent: str
+    ) -> dict[str, Any]:
+        values = [part(seed)[name].mean if seed and name in part(seed) else None for seed in scores]
+        return over_seeds(values, absent if all(scores) else "A seed that diverged has no value.")
+
+    names = dict.fromkeys(["score", *(name for seed in scores if seed for name in seed.metrics)])
+    return {
+        "updates": everyone[0].update,
+        "seeds": [agents.seed for agents in everyone],
+        "episodes": evaluator.experiment.settings.train.eval_episodes,
+        "interval": METHOD,
+        "metrics": {
+            name: across_seeds(name, lambda seed: seed.metrics, "No episode counts.") for name in names
+        },
+        "controls": {
+            name: across_seeds(name, lambda seed: seed.controls, f"There are no messages to {name}.")
+            for name in ("mute", "shuffle")
+        },
+        "reference": {name: reference.value for name, reference in references.items()},
+        "reference_notes": {name: reference.note for name, reference in references.items()},
+        "reference_metrics": {
+            policy: {name: estimate.mean for name, estimate in found.items()}
+            for policy, found in simulated.items()
+        },
+        "communicates": _communication(scores, references["silent"].value),
+        "diverged": [
+            None if agents.finite else noticed or agents.update
+            for agents, noticed in zip(everyone, diverged, strict=True)
+        ],
+    }
+
+
+def _communication(scores: list[Scores | None], silent: float | None) -> dict[str, Any]:
+    def leads(seed: Scores | None, other: Estimate | None) -> bool:
+        if seed is None or other is None:
+            return False
+        score = seed.metrics["score"]
+        return score.mean - other.mean > _MARGIN * math.hypot(score.error, other.error)
+
+    beats = [None if silent is None else leads(seed, Estimate(silent, 0.0)) for seed in scores]
+    falls = [
+        leads(seed, seed.controls.get("shuffle", seed.controls.get("mute")) if seed else None)
+        for seed in scores
+    ]
+    both = [fell and beat is not False for beat, fell in zip(beats, falls, strict=True)]
+    return {
+        "per_seed": both,
+        "share": sum(both) / len(both),
+        "beats_silent": beats,
+        "falls_under_control": falls,
+    }
