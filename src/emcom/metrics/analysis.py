@@ -90,7 +90,7 @@ class Analysis:
 
         try:
             curves = [EntropyEvolution(**known(EntropyEvolution, curve)) for curve in record["evolutions"]]
-            return cls(**known(cls, record) | {"evolutions": curves})
+            return replace(cls(**known(cls, record)), evolutions=curves)
         except (KeyError, TypeError) as error:
             raise EmcomError(f"This is not a saved analysis: {error!r}.") from error
 

@@ -24,8 +24,8 @@ def check_size(rows: int, width: int) -> None:
         raise EmcomError("The corpus has no messages.")
     if rows > MAX_ROWS or rows * width > MAX_CELLS:
         raise EmcomError(
-            f"The corpus has {rows:,} messages of up to {width:,} symbols. The limit is {MAX_ROWS:,} messages, "
-            f"and {MAX_CELLS:,} for messages times the longest length. Analyse a sample of it."
+            f"The corpus has {rows:,} messages of up to {width:,} symbols. The limit is {MAX_ROWS:,} "
+            f"messages, and {MAX_CELLS:,} for messages times the longest length. Analyse a sample of it."
         )
 
 
@@ -157,7 +157,7 @@ class Corpus:
         rng = np.random.default_rng(0)
         keys = [self.meaning_ids if self.has_meanings else np.zeros(self.rows, np.int32)]
         meaning_marks = rng.integers(1, 1 << 12, keys[0].max() + 1)[keys[0]]
-        position_marks = rng.integers(1, 1 << 12, self.messages.shape[1])
+        position_marks = rng.integers(1, 1 << 12, (self.messages.shape[1],)).tolist()
         symbols, vocabulary = recode(self.messages + 1)
         # A symbol is known by where it is used. Whole numbers keep the sums free of rounding.
         usage = np.zeros(len(vocabulary))

@@ -1,9 +1,9 @@
 """A held-out decoder: what a message says about its state, judged only from other messages.
 
-Each position gets a model of its symbol given the state. It blends a ridge regression on the state's attributes,
-fitted without that state, with the state's other messages. Bayes' rule turns the models into a belief over the
-corpus's states, and rows with the same prefix refine it. The mean log loss of that belief bounds the true
-conditional entropy from above, so noise earns nothing.
+Each position gets a model of its symbol given the state. It blends a ridge regression on the state's
+attributes, fitted without that state, with the state's other messages. Bayes' rule turns the models into a
+belief over the corpus's states, and rows with the same prefix refine it. The mean log loss of that belief
+bounds the true conditional entropy from above, so noise earns nothing.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _SOFTEST, _SHARPENINGS = 0.125, 5  # evidence is weighted by 1/8, 1/4, 1/2, 1 or
 
 @dataclass(frozen=True)
 class Effort:
-    """Limits on the decoder: rows it learns from, regressors, and (row, state, position) triples it scores."""
+    """Limits on the rows learned from, the regressors, and the (row, state, position) triples scored."""
 
     rows: int = 20_000
     regressors: int = 1024
@@ -36,7 +36,7 @@ def decoded_entropies(
     effort: Effort,
     rng: np.random.Generator,
 ) -> Float[np.ndarray, " steps+1"]:
-    """Upper bounds on the state's entropy after each token. `described` holds codes or features for each row."""
+    """Upper bounds on the state's entropy after each token. `described` holds codes or features."""
     sizes = np.bincount(states)
     entropies = [entropy(states)]
     if len(sizes) == 1:

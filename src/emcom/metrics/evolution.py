@@ -32,7 +32,8 @@ class EntropyEvolution:
 
     Attributes:
         label: What the curve is called in reports.
-        estimator: "counting", "held-out decoder", "true posterior", "listener's belief" or "listener's policy".
+        estimator: "counting", "held-out decoder", "true posterior", "listener's belief" or
+            "listener's policy".
         entropies: H0 to HT.
         log_loss: The mean of -log2 p(truth) at each point, where a belief can be wrong.
         over: "states" or "actions".
@@ -226,7 +227,7 @@ def _can_count(messages: Int[np.ndarray, " rows"], states: Int[np.ndarray, " row
                 True,
                 "So small a table, with one message for each meaning, is taken to be the whole language.",
             )
-    # Miller and Madow's first-order bias of the mutual information. It holds once few pairs are seen only once.
+    # Miller and Madow's first-order bias of the mutual information. It needs few pairs to be lone.
     bias = (len(cells) - messages.max() - states.max() - 1) / (2 * rows * np.log(2))
     if (lone_share <= 0.02 and bias <= 0.05) or not messages.any():
         return True, "The messages are well sampled."

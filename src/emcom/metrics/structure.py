@@ -22,7 +22,7 @@ def bosdis(counts: Cooccurrence) -> float:
 
 
 def context_independence(counts: Cooccurrence) -> float:
-    """The mean of p(concept | symbol) p(symbol | concept) for each concept's best symbol (Bogin et al. 2018)."""
+    """Mean p(concept | symbol) p(symbol | concept) of each concept's best symbol (Bogin et al. 2018)."""
     together = counts.by_symbol
     precision = together / counts.word_counts(together)[None, :]
     product = precision * together / counts.concepts.counts[:, None]

@@ -75,7 +75,10 @@ def topsim(
         )
     size = min(corpus.rows // _GROUPS, max(int((most_pairs / _GROUPS) ** 0.5), 8), 2000)
     groups = np.random.default_rng(seed).choice(corpus.rows, (_GROUPS, size), replace=False)
-    values = np.array([_correlation(*_distances(corpus.take(rows), *names), size) for rows in groups])
+    try:
+        values = np.array([_correlation(*_distances(corpus.take(rows), *names), size) for rows in groups])
+    except UndefinedMetric as reason:
+        raise UndefinedMetric(f"{reason} That was found in a sample of {size:,} rows.") from None
     mean, margin = float(values.mean()), float(_GROUP_T * values.std(ddof=1) / np.sqrt(_GROUPS))
     return Topsim(mean, _GROUPS * _pairs(size), (max(mean - margin, -1), min(mean + margin, 1)))
 
@@ -97,7 +100,7 @@ def mantel_p(
     sides = _distances(sample, chosen_meaning_distance(corpus, meaning_distance), message_distance)
     meanings, messages = (_unit_ranks(side.between(slice(None), slice(None))) for side in sides)
     orders, complete = rearrangements(np.arange(sample.rows), permutations, rng)
-    # Moving one side's rows and the other's columns back equals moving both axes of one, and only copies rows.
+    # Moving one side's rows, and the other's rows back, equals moving both axes of one, and is quicker.
     scores = [
         np.einsum("pij,pji->p", meanings[batch], messages[np.argsort(batch, axis=1)])
         for batch in np.array_split(orders, min(1 + orders.size * sample.rows // 100_000, len(orders)))

@@ -1,0 +1,142 @@
+"""The language section of a report, and the page of `emcom analyze --out`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+from markupsafe import Markup
+
+from emcom.errors import EmcomError
+from emcom.metrics import readings
+from emcom.metrics.analysis import Analysis
+from emcom.metrics.evolution import EntropyEvolution
+from emcom.report.charts import COLOURS, Line, drawing, line_chart, seed_lines, to_figure
+from emcom.report.page import render, write_page
+from emcom.report.wording import counted
+from emcom.runs.files import write_json, writing
+
+Curves = Mapping[str, Float[np.ndarray, " rows"]]
+
+PAGE, RECORD = "analysis.html", "analysis.json"
+# How each file can be known as an earlier report, which alone may be replaced.
+_OWN_MARKS = {PAGE: b'<section id="language"', RECORD: b'"frequency_by_rank"'}
+_TILES = ("lexicon_size", "mean_length", "entropy_removed", "topsim", "posdis")
+_TRACKED = {"topsim": "topsim", "lexicon_size": "distinct messages", "mean_length": "symbols"}
+_MOST_DETAILED = 32
+
+
+def language_section(analyses: Mapping[str, Analysis], curves: Curves | None = None) -> Markup:
+    """The section for some analyses, keyed by labels such as "seed 0". `curves` is a run's `curves.csv`."""
+    if not analyses:
+        return Markup()
+    means, several = readings.mean_metrics(analyses.values()), len(analyses) > 1
+    shown = readings.shown_metrics(means)
+    methods = {key: value for analysis in analyses.values() for key, value in analysis.methods.items()}
+    columns = [*shown, *(["topsim_p"] if "topsim" in shown else [])]
+    charts = [_evolution_chart(kind, each) for kind, each in readings.curves_by_label(analyses).items()]
+    return render(
+        "language.html",
+        several=several,
+        tiles=[
+            (readings.title(name), means[name], "mean" if several else "") for name in _TILES if name in shown
+        ],
+        charts=[*charts, *_training_charts(curves or {}), *_zipf_chart(analyses)],
+        metrics=[
+            (readings.title(name), means[name], readings.reading(name, means, methods)) for name in shown
+        ],
+        each_header=["", "rows", *map(readings.title, columns)],
+        each_rows=[(label, one.rows, *map(one.metrics.get, columns)) for label, one in analyses.items()],
+        notes=readings.all_notes(analyses),
+        undefined=readings.undefined_sentences(readings.undefined_everywhere(analyses.values())),
+        details=[_details(label, one) for label, one in list(analyses.items())[:_MOST_DETAILED]],
+        left_out=max(len(analyses) - _MOST_DETAILED, 0),
+        dictionary_header=readings.DICTIONARY_HEADER,
+    )
+
+
+def check_report_folder(out_dir: str | Path) -> Path:
+    """Refuse a folder where the report would replace anything but an earlier report."""
+    folder = Path(out_dir).expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise EmcomError(f"{folder} is a file. Give --out a folder.")
+    for name, mark in _OWN_MARKS.items():
+        with writing(path := folder / name):
+            if path.exists() and not (path.is_file() and mark in path.read_bytes()):
+                raise EmcomError(
+                    f"{path} exists and is not a report of emcom's. Move it, or choose another --out."
+                )
+    return folder
+
+
+def write_corpus_report(analyses: Mapping[str, Analysis], out_dir: str | Path, title: str = "Corpus") -> Path:
+    """Write `analysis.html` and `analysis.json` into a folder, and return the page's path."""
+    folder = check_report_folder(out_dir)
+    write_json(folder / RECORD, readings.combined_record(analyses))
+    subtitle = counted(sum(analysis.rows for analysis in analyses.values()), "message")
+    return write_page(folder / PAGE, title=title, subtitle=subtitle, body=language_section(analyses))
+
+
+def _details(label: str, analysis: Analysis) -> dict[str, Any]:
+    return {
+        "label": label,
+        "analysis": analysis,
+        "dictionary": list(map(readings.dictionary_row, analysis.dictionary)),
+        "could_have_dictionary": analysis.metrics.get("context_independence") is not None,
+    }
+
+
+def _evolution_chart(kind: str, curves: Mapping[str, EntropyEvolution]) -> Markup:
+    mean, several = readings.mean_curve(curves.values()), len(curves) > 1
+    lines = [
+        Line(range(len(one.entropies)), one.entropies, style="faint") for one in curves.values() if several
+    ]
+    steps = range(len(mean.entropies))
+    lines.append(Line(steps, mean.entropies, "mean entropy" if several else "entropy"))
+    if mean.log_loss is not None:
+        lines.append(Line(steps, mean.log_loss, "log loss", COLOURS[1], "dashed"))
+    lines.append(Line(steps[1:], mean.drops, f"drop at that {mean.unit}", COLOURS[2], "dashed"))
+    return line_chart(
+        lines,
+        x_label=f"{mean.unit}s heard",
+        y_label="bits",
+        title=f"Entropy evolution: {kind[:1].lower()}{kind[1:]}",
+        caption=readings.evolution_reading(mean),
+    )
+
+
+def _training_charts(curves: Curves) -> list[Markup]:
+    charts = []
+    heard = sorted(int(name[8:]) for name in curves if name.startswith("entropy_") and name[8:].isdigit())
+    chosen = sorted({heard[round(place)] for place in np.linspace(0, len(heard) - 1, 6)}) if heard else []
+    lines = [
+        line
+        for count, colour in zip(chosen, COLOURS, strict=False)
+        for line in seed_lines(curves, f"entropy_{count}", f"H{count}", colour)[-1:]
+    ]
+    if lines:
+        caption = "Ht is the doubt left after t symbols or steps, as a mean over seeds."
+        title = "Entropy evolution in training"
+        charts.append(line_chart(lines, x_label="updates", y_label="bits", title=title, caption=caption))
+    for name, unit in _TRACKED.items():
+        if (lines := seed_lines(curves, name)) and np.nanmin(curves[name]) < np.nanmax(curves[name]):
+            title = f"{readings.title(name).capitalize()} in training"
+            charts.append(line_chart(lines, x_label="updates", y_label=unit, title=title))
+    return charts
+
+
+def _zipf_chart(analyses: Mapping[str, Analysis]) -> list[Markup]:
+    """Drawn only where the frequencies are uneven enough to have a shape."""
+    series = [np.array(one.frequency_by_rank) for one in analyses.values() if len(one.frequency_by_rank) > 4]
+    if not any(points[0, 1] >= 10 * points[-1, 1] for points in series):
+        return []
+    with drawing() as axes:
+        for points in series:
+            axes.loglog(*points.T, color=COLOURS[0], linewidth=2.2 if len(series) == 1 else 1, alpha=0.8)
+        axes.set(xlabel="rank of the message", ylabel="uses")
+        axes.minorticks_off()
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter("{x:,g}")
+        axes.grid(axis="y")
+        return [to_figure(axes, "Message frequencies", "A straight line is Zipf's law.")]
