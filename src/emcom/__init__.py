@@ -23,6 +23,12 @@ if TYPE_CHECKING:
     from emcom.errors import EmcomError as EmcomError
     from emcom.settings.recipes import list_recipes as list_recipes
     from emcom.settings.show import show as show
+    from emcom.studies.catalogue import list_studies as list_studies
+    from emcom.studies.publishing import publish as publish
+    from emcom.studies.reproduction import reproduce as reproduce
+    from emcom.studies.sweeps import Sweep as Sweep
+    from emcom.studies.sweeps import load_sweep as load_sweep
+    from emcom.studies.sweeps import sweep as sweep
 
 # Names load on first use, so that importing emcom costs nothing.
 _NAMES = {
@@ -42,6 +48,10 @@ _NAMES = {
     "emcom.errors": ("EmcomError",),
     "emcom.settings.recipes": ("list_recipes",),
     "emcom.settings.show": ("show",),
+    "emcom.studies.catalogue": ("list_studies",),
+    "emcom.studies.publishing": ("publish",),
+    "emcom.studies.reproduction": ("reproduce",),
+    "emcom.studies.sweeps": ("Sweep", "load_sweep", "sweep"),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)

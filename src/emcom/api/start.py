@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_SEEDS = 4096
 _LIBRARIES = ("emcom", "jax", "jaxlib", "equinox", "optax", "numpy")
-_GENERATED = ("attributes", "values")
+GENERATED = ("attributes", "values")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,9 @@ def plan_run(
     updates: int | None,
     preset: str | None,
     set: Mapping[str, Any] | None,
+    tables: dict[Any, "Objects"] | None = None,
 ) -> Plan:
+    """`tables` keeps what was read from `data`, for callers that plan several runs on it."""
     changes = flatten_changes(set or {})
     if updates is not None and changes.setdefault("train.updates", updates) != updates:
         raise EmcomError("--updates and train.updates disagree. Give only one.")
@@ -98,18 +100,18 @@ def plan_run(
 
     from emcom.training.experiment import Experiment
 
-    experiment = Experiment.build(resolved.settings, None if data is None else _read_table(resolved, data))
+    table = None if data is None else _read_table(resolved, data, {} if tables is None else tables)
+    experiment = Experiment.build(resolved.settings, table)
     settings = in_use(experiment.settings)
     if data is not None:
-        settings["game"] = {name: value for name, value in settings["game"].items() if name not in _GENERATED}
+        settings["game"] = {name: value for name, value in settings["game"].items() if name not in GENERATED}
     else:
         del settings["data"]
-    source = Path(data).name if isinstance(data, str | os.PathLike) else type(data).__name__
     info = {
         "recipe": resolved.name,
         "seeds": seeds,
         "settings": settings,
-        "data": None if data is None else source,
+        "data": data_name(data),
         "versions": {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()},
         "device": jax.devices()[0].device_kind,
         "about": experiment.about(),
@@ -117,7 +119,14 @@ def plan_run(
     return Plan(experiment, info)
 
 
-def _read_table(recipe: Recipe, data: Any) -> "Objects":
+def data_name(data: Any) -> str | None:
+    """What a record calls the user's table: never its whole path."""
+    if data is None:
+        return None
+    return Path(data).name if isinstance(data, str | os.PathLike) else type(data).__name__
+
+
+def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Objects":
     from emcom.data.table_objects import objects_from_table
     from emcom.games.objects import ObjectGame
     from emcom.games.registry import game_class, game_settings
@@ -127,10 +136,13 @@ def _read_table(recipe: Recipe, data: Any) -> "Objects":
         raise EmcomError(
             f"The game '{game['kind']}' takes no --data. Train referential or reconstruction on it."
         )
-    for name in _GENERATED:
+    for name in GENERATED:
         if f"game.{name}" in recipe.changed:
             raise EmcomError(f"game.{name} would have no effect: the table gives the objects. Remove it.")
-    objects = objects_from_table(data, recipe.settings.data, game_settings(game)["holdout"])
+    reading = recipe.settings.data, game_settings(game)["holdout"]
+    if reading not in tables:
+        tables[reading] = objects_from_table(data, *reading)
+    objects = tables[reading]
     if objects.own_split and "game.holdout" in recipe.changed:
         raise EmcomError(
             "game.holdout would have no effect: the table has its own split. Remove it, or set data.split=."

@@ -6,9 +6,14 @@ from emcom.settings.recipes import parse_assignments
 
 
 def list_all() -> None:
-    """List the recipes."""
-    for heading, entries in {"Recipes (emcom train NAME)": emcom.list_recipes()}.items():
-        print(heading)
+    """List the recipes and the studies."""
+    groups = {
+        "Recipes (emcom train NAME)": emcom.list_recipes(),
+        "\nStudies (emcom reproduce NAME)": emcom.list_studies(),
+    }
+    for heading, entries in groups.items():
+        if entries:
+            print(heading)
         for name, description in entries.items():
             print(f"  {name:<16} {description}")
 

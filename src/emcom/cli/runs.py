@@ -20,6 +20,7 @@ from emcom.cli.options import (
     Seeds,
     Updates,
 )
+from emcom.cli.studies import close_sweep
 from emcom.settings.recipes import parse_assignments
 
 if TYPE_CHECKING:
@@ -55,8 +56,15 @@ def train(
 
 
 def resume(folder: RunPath, updates: Updates = None, as_json: Json = False, quiet: Quiet = False) -> None:
-    """Carry on training from the last checkpoint."""
-    _close(emcom.resume(folder, updates, quiet=quiet), as_json)
+    """Carry on a run from its last checkpoint, or finish a sweep or a study."""
+    from emcom.studies.folder import is_sweep
+
+    if not is_sweep(folder):
+        _close(emcom.resume(folder, updates, quiet=quiet), as_json)
+    elif updates is not None:
+        raise emcom.EmcomError(f"--updates extends one run, but {folder} is a sweep. Name a run inside it.")
+    else:
+        close_sweep(emcom.load_sweep(folder).resume(quiet=quiet), as_json)
 
 
 def evaluate(folder: RunPath, changes: Changes = None, as_json: Json = False) -> None:
@@ -69,8 +77,13 @@ def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders.")],
     out: Annotated[Path | None, Option(metavar="PATH", help="The HTML file to write.")] = None,
 ) -> None:
-    """Write the report of one run, or of several side by side."""
-    print(emcom.write_report(*folders, out=out))
+    """Write the report of one run, of several side by side, or of a sweep or a study."""
+    from emcom.studies.folder import is_sweep
+
+    if len(folders) == 1 and is_sweep(folders[0]):
+        print(emcom.load_sweep(folders[0]).report(out))
+    else:
+        print(emcom.write_report(*folders, out=out))
 
 
 def _close(run: "Run", as_json: bool) -> None:

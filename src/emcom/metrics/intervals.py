@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from statistics import fmean, variance
+from statistics import covariance, fmean, variance
 from typing import Any
 
 from scipy.special import stdtrit
@@ -50,8 +50,37 @@ def difference(a: Sequence[float | None], b: Sequence[float | None]) -> dict[str
     total = sum(parts)
     if total == 0:
         return {"mean": mean, "ci95": [mean, mean], "n": counts}
-    freedom = 1 / sum((part / total) ** 2 / (n - 1) for part, n in zip(parts, counts, strict=True))
-    return {"mean": mean, "ci95": _interval(mean, total, freedom), "n": counts}
+    return {"mean": mean, "ci95": _interval(mean, total, _welch_freedom(parts, counts)), "n": counts}
+
+
+def ratio(a: Sequence[float], b: Sequence[float], *, paired: bool) -> dict[str, Any]:
+    """The mean of `a` over the mean of `b`, as `mean` and `ci95` (Fieller), with a `reason` for any None.
+
+    The interval holds every r for which a t-test cannot tell the mean of `a - r * b` from zero.
+    """
+    if (below := fmean(b)) == 0:
+        return {"mean": None, "ci95": None, "reason": "The divisor is zero."}
+    mean, counts = fmean(a) / below, [len(a), len(b)]
+    if min(counts) < 2:
+        return {"mean": mean, "ci95": None, "reason": "One seed gives no interval."}
+    # Squared errors of the means, in units of the divisor.
+    error_a, error_b = (variance(arm) / len(arm) / below**2 for arm in (a, b))
+    shared = covariance(a, b) / len(a) / below**2 if paired else 0.0
+    freedom = len(a) - 1 if paired else _welch_freedom([error_a, mean**2 * error_b], counts)
+    t_squared = float(stdtrit(freedom, 0.975)) ** 2
+    if (scale := 1 - t_squared * error_b) <= 0:
+        reason = "The divisor cannot be told from zero, so the ratio has no bounded interval."
+        return {"mean": mean, "ci95": None, "reason": reason}
+    shift = t_squared * (mean * error_b - shared) / scale
+    spread = t_squared * (error_a - 2 * mean * shared + mean**2 * error_b) / scale
+    half_width = math.sqrt(shift**2 + max(spread, 0.0))
+    return {"mean": mean, "ci95": [mean + shift - half_width, mean + shift + half_width]}
+
+
+def _welch_freedom(squared_errors: Sequence[float], counts: Sequence[int]) -> float:
+    if not (total := sum(squared_errors)):
+        return min(counts) - 1
+    return 1 / sum((part / total) ** 2 / (n - 1) for part, n in zip(squared_errors, counts, strict=True))
 
 
 def _finite_or_none(values: Iterable[float | None]) -> list[float | None]:

@@ -13,10 +13,11 @@ from markupsafe import Markup
 
 from emcom.metrics.intervals import difference
 from emcom.report.charts import COLOURS, GREY, Line, dot_chart, line_chart, seed_lines
+from emcom.report.claims import HEADER, claim_row, how_run, tally
 from emcom.report.outcome import Outcome, Table, estimate
 from emcom.report.page import write_page
 from emcom.report.verdict import cautions
-from emcom.report.wording import counted, interval, listed, number
+from emcom.report.wording import counted, flat_settings, interval, listed, metric_name, number
 from emcom.runs.folder import RunFolder
 
 MOST_PAIRED = 4  # Up to this many arms, every pair is compared and every seed's curve is drawn.
@@ -38,14 +39,18 @@ def write_comparison(
     title: str = "Runs compared",
     claims: Sequence[Mapping[str, Any]] = (),
     failures: Mapping[str, str] | None = None,
+    evaluations: Mapping[str, Mapping[str, Any]] | None = None,
+    record: Mapping[str, Any] | None = None,
 ) -> Path:
     """Write one page about finished runs, and return its path.
 
     `claims` are the entries of a study's `claims.json`. `failures` gives the error of each run that failed.
+    `evaluations` are summaries of `Run.evaluate`, each with its `arm`, and `record` says how a study was run.
     Scores are only ranked and subtracted between arms that play the same kind of game.
     """
     all_arms = [Arm(name, folder, Outcome(folder.info, folder.summary)) for name, folder in arms.items()]
     seeds = sum(len(arm.run.seeds) for arm in all_arms)
+    size = f"{counted(len(arms), 'arm')}, {counted(seeds, 'seed')} in all"
     games = defaultdict(list)
     for arm in all_arms:
         games[arm.run.settings.get("game.kind", "game")].append(arm)
@@ -53,9 +58,14 @@ def write_comparison(
         out,
         "comparison.html",
         title=title,
-        subtitle=f"{counted(len(arms), 'arm')}, {counted(seeds, 'seed')} in all",
+        subtitle=f"{record['description'].rstrip('.')}. {size}." if record else size,
         findings=_findings(games, claims, failures or {}),
-        claims=claims,
+        claims_header=HEADER,
+        claims=[(claim, claim_row(claim)) for claim in claims],
+        evaluations=_evaluations_table(evaluations or {}, arms),
+        evaluated_seeds={name: _each_seed(Outcome({}, found)) for name, found in (evaluations or {}).items()},
+        how_run=record and how_run(record),
+        study_notes=record["notes"] if record else (),
         failures=failures,
         games={game: _game_section(group, out) for game, group in games.items()},
         settings=_settings_table(all_arms),
@@ -66,19 +76,19 @@ def write_comparison(
 def _findings(
     games: Mapping[str, list[Arm]], claims: Sequence[Mapping[str, Any]], failures: Mapping[str, str]
 ) -> list[str]:
-    lines = []
-    if claims:
-        held = sum(bool(claim["holds"]) for claim in claims)
-        lines.append(f"Claims that hold: {held} of {len(claims)}.")
+    lines = [tally(claims)] if claims else []
     if failures:
-        lines.append(f"{counted(len(failures), 'run')} failed. The errors are listed below.")
+        lines.append(
+            f"{counted(len(failures), 'run')} failed or did not finish. The reasons are listed below."
+        )
     if len(games) > 1:
         lines.append(
             f"These arms play different games. Scores in {listed(games)} measure different things, "
             "so each game is shown by itself."
         )
     for game, arms in games.items():
-        if len(ranked := _ranked(arms)) > 1:
+        # A study's arms are no contest: its claims say which comparisons matter.
+        if len(ranked := _ranked(arms)) > 1 and not claims:
             lines.append(_leader(ranked, f" in {game}" if len(games) > 1 else ""))
         if changed := [key for key in _differing(arms) if key.startswith("game.")]:
             lines.append(
@@ -210,6 +220,20 @@ def _differences_table(arms: Sequence[Arm]) -> Table:
         reading = "yes" if _is_clear(gap) else "no" if gap["ci95"] else "too few seeds"
         rows.append([a.name, b.name, gap["mean"], interval(gap["ci95"]), reading])
     return Table(["arm", "minus arm", "difference", "95% interval", "excludes zero"], rows)
+
+
+def _evaluations_table(evaluations: Mapping[str, Mapping[str, Any]], arms: Mapping[str, RunFolder]) -> Table:
+    """A row for each metric of each evaluation, beside its value in the game that was trained on."""
+    rows = []
+    for name, found in evaluations.items():
+        changes = ", ".join(f"{key} = {value}" for key, value in flat_settings(found["changes"]).items())
+        lead, trained = [name, f"{found['arm']}, with {changes}"], arms[found["arm"]].summary["metrics"]
+        for metric, result in found["metrics"].items():
+            if metric == "score" or result["mean"] is not None:
+                measured = [result["mean"], interval(result["ci95"]), result["n"]]
+                rows.append([*lead, metric_name(metric), *measured, trained.get(metric, {}).get("mean")])
+                lead = ["", ""]
+    return Table(["evaluation", "agents", "metric", "mean", "95% interval", "n", "unchanged"], rows)
 
 
 def _each_seed(run: Outcome) -> str:

@@ -4,7 +4,7 @@ import csv
 import io
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from emcom.runs.files import damaged, read_json, read_text, write_json, writing
 
 FORMAT = 1
 INFO_FILE = "run.json"
+LOCK_FILE = ".lock"
 
 # What every reader relies on, so that a damaged file is refused in one place.
 INFO_FIELDS = {"recipe": str, "seeds": list, "settings": dict}
@@ -47,7 +48,7 @@ class RunFolder:
     summary_path = _file("summary.json")
     report_path = _file("report.html")
     timing_path = _file("timing.json")
-    lock_path = _file(".lock")
+    lock_path = _file(LOCK_FILE)
 
     def kept_checkpoint_path(self, update: int) -> Path:
         """The path of the weights kept at `update`."""
@@ -64,7 +65,7 @@ class RunFolder:
             if inner := min(path.glob(f"*/{INFO_FILE}"), default=None):
                 fix = f"Give one of the runs inside it, such as {inner.parent}."
             raise EmcomError(f"{path} is not a run folder: it holds no {INFO_FILE}. {fix}")
-        return cls(path, _read_record(path / INFO_FILE, INFO_FIELDS))
+        return cls(path, read_record(path / INFO_FILE, INFO_FIELDS))
 
     @staticmethod
     def check_free(path: Path | str) -> None:
@@ -98,30 +99,17 @@ class RunFolder:
             raise
         return cls(path, read_json(info_path))
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Be the only writer. The system drops the lock when its process ends, however it ends."""
-        import filelock  # It imports asyncio, which readers need not wait for.
-
-        lock = filelock.FileLock(self.lock_path, blocking=False)
-        with writing(self.path):
-            try:
-                lock.acquire()
-            except filelock.Timeout:
-                raise EmcomError(
-                    f"Another process is writing to {self.path}. Wait for it to finish, or stop it."
-                ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self.path)
 
     @property
     def summary(self) -> dict[str, Any]:
         """The results."""
         if not self.summary_path.exists():
-            raise EmcomError(f"{self.path} has no results yet. Finish training with {resume_command(self.path)}.")
-        summary = _read_record(self.summary_path, SUMMARY_FIELDS)
+            raise EmcomError(
+                f"{self.path} has no results yet. Finish training with {resume_command(self.path)}."
+            )
+        summary = read_record(self.summary_path, SUMMARY_FIELDS)
         if "score" not in summary["metrics"]:
             raise damaged(self.summary_path, "it has no score")
         for name, result in {**(summary.get("controls") or {}), **summary["metrics"]}.items():
@@ -164,6 +152,25 @@ class RunFolder:
         return _read_list(self.replays_path)
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Be a folder's only writer. The system drops the lock when its process ends, however it ends."""
+    import filelock  # It imports asyncio, which readers need not wait for.
+
+    lock = filelock.FileLock(path / LOCK_FILE, blocking=False)
+    with writing(path):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise EmcomError(
+                f"Another process is writing to {path}. Wait for it to finish, or stop it."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def resume_command(path: Path) -> str:
     return f"`emcom resume {shlex.quote(str(path))}`"
 
@@ -174,7 +181,8 @@ def _taken(path: Path) -> EmcomError:
     )
 
 
-def _read_record(path: Path, fields: Mapping[str, type]) -> dict[str, Any]:
+def read_record(path: Path, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A JSON object of a format that this version reads, whose `fields` have the given types."""
     record = read_json(path)
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise damaged(path, "it names no format version")

@@ -29,8 +29,13 @@ class Recipe:
 
 
 def resolve(
-    recipe: str | Path, preset: str | None = None, changes: Mapping[str, Any] | None = None
+    recipe: str | Path,
+    preset: str | None = None,
+    changes: Mapping[str, Any] | None = None,
+    *,
+    allow_idle: bool = False,
 ) -> Recipe:
+    """`allow_idle` lets through changes that have no effect here, as in one arm of a sweep."""
     paths = lineage(recipe)
     files = [read_toml(path) for path in paths]
     changes = flatten_changes(changes or {})
@@ -46,7 +51,8 @@ def resolve(
         return settings_from(base | tuned | own | chosen | changes)
 
     settings = settle(changes)
-    refuse_ignored(settings, changes)
+    if not allow_idle:
+        refuse_ignored(settings, changes)
     # A file's setting that only the changes have made idle is no mistake.
     if idle := {key: value for key, value in own.items() if unmet_need(settings, key)}:
         refuse_ignored(settle({}), idle)

@@ -1,0 +1,50 @@
+"""The tables that close a sweep or a study in the terminal."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from emcom.report.claims import HEADER, claim_row, tally
+from emcom.report.outcome import Outcome
+from emcom.report.wording import interval, number, printable
+from emcom.runs.folder import resume_command
+from emcom.studies.results import REPORT_FILE, Results
+
+
+def print_sweep(results: Results) -> None:
+    console, path, failures = Console(), results.folder.path, results.failures
+
+    def say(words: str, style: str = "") -> None:
+        console.print(Text(printable(words), style), soft_wrap=True)
+
+    rows = []
+    for name, source in results.sources.items():
+        run = Outcome(results.runs[source.arm].info, source.summary)
+        label, score = name if name == source.arm else f"{name} (of {source.arm})", run.score
+        rows.append([label, number(score["mean"]), interval(score["ci95"]), str(score["n"]), run.share])
+    rows += [[name, "failed"] for name in failures]
+    console.print(_table(("arm", "score", "95% interval", "n", "communicate"), rows))
+    if results.rows:
+        console.print(_table(HEADER, [claim_row(row) for row in results.rows]))
+        for row in results.claims:
+            if not row["holds"]:
+                say(f"Does not hold: {row['test']}. {row.get('reason', '')}".strip())
+        say(tally(results.rows), "bold")
+    for name, error in failures.items():
+        say(f"{name} failed: {error}")
+    if failures:
+        say(f"Try again with {resume_command(path)}.")
+    say(f"Report: {path / REPORT_FILE}")
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for column, name in enumerate(header):
+        table.add_column(name, justify="right" if column else "left", overflow="fold")
+    for row in rows:
+        # Rich reads a plain string as markup.
+        table.add_row(*(Text(printable(words)) for words in row))
+    return table

@@ -1,0 +1,1 @@
+"""Sweeps, and studies: sweeps that are declared in TOML and test claims."""

@@ -1,0 +1,143 @@
+"""A sweep's or a study's folder on disk. `docs/sweeps.md` describes its files."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from emcom.errors import EmcomError
+from emcom.report.wording import flat_settings
+from emcom.runs.files import damaged, read_json, write_atomic, write_json, writing
+from emcom.runs.folder import FORMAT, INFO_FILE, LOCK_FILE, RunFolder, read_record, resume_command
+
+PLAN_FILE = "sweep.json"
+_PLAN_FIELDS = {"name": str, "arms": dict, "study": dict | None}
+
+
+def is_sweep(path: str | Path) -> bool:
+    return (Path(path) / PLAN_FILE).is_file()
+
+
+@dataclass
+class Progress:
+    """What a sweep has done beyond its runs. Arms and evaluations go by their names."""
+
+    failures: dict[str, str] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    hardware: list[str] = field(default_factory=list)
+    evaluations: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SweepFolder:
+    path: Path
+    plan: dict[str, Any] = field(repr=False)
+    """The contents of `sweep.json`."""
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        file = Path(path) / PLAN_FILE
+        if not is_sweep(path):
+            raise EmcomError(
+                f"{path} holds no {PLAN_FILE}. Give the folder that `emcom sweep` or `emcom reproduce` wrote."
+            )
+        plan = read_record(file, _PLAN_FIELDS)
+        for name, arm in plan["arms"].items():
+            is_plain = Path(name).name == name and name.strip(".")
+            if not (is_plain and isinstance(arm, dict) and arm.keys() >= {"grid", "table", "run"}):
+                raise damaged(file, f"'{name}' is not an arm")
+        return cls(Path(path), plan)
+
+    @classmethod
+    def choose(cls, out: str | Path | None, plan: dict[str, Any]) -> Self:
+        """`out`, or else the folder under `runs` that holds this sweep, or else a new one. Writes nothing."""
+        if out is not None:
+            folder = cls(Path(out), plan)
+            folder.check_usable()
+            return folder
+        stem = f"{plan['name']}-{'study' if plan['study'] else 'sweep'}"
+        names = (stem if count == 1 else f"{stem}-{count}" for count in itertools.count(1))
+        folders = (cls(Path("runs", name), plan) for name in names)
+        return next(folder for folder in folders if not folder.path.exists() or folder._holds_this_sweep())
+
+    def check_usable(self) -> None:
+        """Refuses a place that holds anything but this same sweep."""
+        if is_sweep(self.path):
+            if change := _difference(SweepFolder.open(self.path).plan, self.plan):
+                raise EmcomError(
+                    f"{self.path} holds a different sweep: {change}. Choose another --out, or go on with "
+                    f"that one: {resume_command(self.path)}."
+                )
+            return
+        with writing(self.path):
+            # All that a kill can leave before the plan is written.
+            leftovers = {self.path / LOCK_FILE, *self.path.glob(f".{'[0-9a-f]' * 32}.tmp")}
+            if not self.path.is_dir() or set(self.path.iterdir()) - leftovers:
+                RunFolder.check_free(self.path)
+
+    def _holds_this_sweep(self) -> bool:
+        try:
+            return not _difference(SweepFolder.open(self.path).plan, self.plan)
+        except EmcomError:
+            return False
+
+    @property
+    def arms(self) -> dict[str, dict[str, Any]]:
+        return self.plan["arms"]
+
+    @property
+    def evaluations(self) -> dict[str, dict[str, Any]]:
+        return self.plan["study"]["evaluations"] if self.plan["study"] else {}
+
+    def save_plan(self) -> None:
+        write_json(self.path / PLAN_FILE, {"format": FORMAT, **self.plan})
+
+    def has_run(self, name: str) -> bool:
+        return (self.path / name / INFO_FILE).exists()
+
+    def add_run(self, name: str, table: bytes | None) -> None:
+        """Writes an untrained run. Its `run.json` comes last, so a run that is there is whole."""
+        run = RunFolder(self.path / name, self.arms[name]["run"])
+        if table:
+            write_atomic(run.objects_path, table)
+        write_json(run.info_path, {"format": FORMAT, **run.info})
+
+    def finished_run(self, name: str) -> RunFolder | None:
+        """The arm's run, if it has had all its updates and its results can be read."""
+        try:
+            run = RunFolder.open(self.path / name)
+            is_done = run.summary["updates"] == run.info["settings"]["train"]["updates"]
+        except EmcomError:
+            return None
+        return run if is_done and run.report_path.exists() else None
+
+    def read_progress(self) -> Progress:
+        file = self.path / "progress.json"
+        try:
+            return Progress(**read_json(file)) if file.exists() else Progress()
+        except TypeError:
+            raise damaged(file, "it is not a record of progress") from None
+
+    def save_progress(self, progress: Progress) -> None:
+        write_json(self.path / "progress.json", asdict(progress))
+
+
+def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
+    """The first thing that would be trained differently. Claims and evaluations are free to change."""
+
+    def facts(arm: Mapping[str, Any]) -> dict[str, str]:
+        run = arm["run"]
+        about = {"recipe": run["recipe"], "seeds": run["seeds"], "the table's fingerprint": arm["table"]}
+        return flat_settings(about | run["settings"])
+
+    if bool(old["study"]) != bool(new["study"]):
+        return f"it was written by `emcom {'reproduce' if old['study'] else 'sweep'}`"
+    if odd := sorted(old["arms"].keys() ^ new["arms"].keys()):
+        return f"only one of the two has the arm {odd[0]}"
+    for name, arm in old["arms"].items():
+        there, here = facts(arm), facts(new["arms"][name])
+        for key in there | here:
+            if there.get(key) != here.get(key):
+                return f"in {name}, {key} is {there.get(key, 'unset')}, not {here.get(key, 'unset')}"
+    return None

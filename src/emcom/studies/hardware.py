@@ -1,0 +1,22 @@
+"""Describes the machine without identifying it."""
+
+import platform
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import jax
+
+from emcom.report.wording import counted
+from emcom.training.trainer import usable_cores
+
+
+def describe_hardware() -> str:
+    device, cores = jax.devices()[0], counted(usable_cores(), "core")
+    if device.platform != "cpu":
+        return f"{device.device_kind}, with {cores}"
+    model = platform.machine()
+    with suppress(OSError):
+        if found := re.search(r"^model name\s*:\s*(.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            model = found[1].strip()
+    return f"{model}, {cores}"

@@ -1,0 +1,94 @@
+"""Checks, before any training, that a study's evaluations can run and its claims can be measured."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import equinox as eqx
+import numpy as np
+
+from emcom.core.check import key_shape
+from emcom.core.game import SteppedGame
+from emcom.core.rollout import measure_episode
+from emcom.errors import EmcomError, suggest
+from emcom.metrics.analysis import analyze_corpus
+from emcom.metrics.corpus import Corpus
+from emcom.metrics.readings import GLOSSARY
+from emcom.studies.arms import Arm, blaming
+from emcom.studies.claims import LANGUAGE
+from emcom.studies.study_file import Study
+from emcom.training.compiling import as_inputs, at_update
+from emcom.training.experiment import Experiment
+from emcom.training.restore import changed_experiment
+
+
+def check_measurable(study: Study, arms: Sequence[Arm]) -> None:
+    trained = {arm.name: arm.plan.experiment for arm in arms}
+    sources = dict(trained)
+    for name, evaluation in study.evaluations.items():
+        with blaming(f"evaluation {name}"):
+            if evaluation.arm not in trained:
+                raise EmcomError(f"There is no arm '{evaluation.arm}'. {suggest(evaluation.arm, trained)}")
+            sources[name] = changed_experiment(trained[evaluation.arm], evaluation.set)
+
+    @cache
+    def offered(source: str) -> list[str]:
+        channel = sources[source].arena.channel
+        has_language = source in trained and channel.connected and channel.signal.discrete
+        return _summary_metrics(sources[source]) + (_language_metrics() if has_language else [])
+
+    for number, claim in enumerate(study.claims, 1):
+        with blaming(f"claim {number}"):
+            for source, metric in claim.quantities:
+                if source not in sources:
+                    raise EmcomError(f"There is no arm or evaluation '{source}'. {suggest(source, sources)}")
+                if metric not in offered(source):
+                    raise EmcomError(f"{source} has no metric '{metric}'. {_hint(metric, offered(source))}")
+
+
+def _hint(metric: str, offered: list[str]) -> str:
+    if in_full := [name for name in offered if name.partition(".")[2] == metric]:
+        return suggest(in_full[0], in_full)
+    if metric.startswith(LANGUAGE) and not any(name.startswith(LANGUAGE) for name in offered):
+        return "Only an arm with discrete messages has a language, and an evaluation has none."
+    return suggest(metric, offered)
+
+
+def _summary_metrics(experiment: Experiment) -> list[str]:
+    game, connected = experiment.game, experiment.arena.channel.connected
+    measures, stated = _measures(experiment), game.references()
+    scripted = [name for name in game.policies() if name not in stated]
+    references = [name for name in ("chance", "silent", "oracle") if name in scripted or name in stated]
+    optional = {
+        "holdout_score": game.held_out() is not None,
+        "controls.mute": connected or (isinstance(game, SteppedGame) and game.muted() is not None),
+        "controls.shuffle": connected,
+    }
+    return [
+        *measures,
+        *(name for name, is_there in optional.items() if is_there),
+        "communicates",
+        *(f"reference.{name}" for name in references),
+        *(f"reference_metrics.{policy}.{name}" for policy in scripted for name in measures),
+    ]
+
+
+def _measures(experiment: Experiment) -> list[str]:
+    """The names of what the game measures, found by tracing its rules."""
+
+    def measure(inputs: Any, update: Any, key: Any) -> dict[str, Any]:
+        game = at_update(inputs, update)
+        if isinstance(game, SteppedGame):
+            no_returns: Any = np.zeros(game.agents, np.float32)
+            return measure_episode(game, game.reset(key), no_returns)
+        round = game.draw(key)
+        return game.measure(round, round.target)
+
+    return list(eqx.filter_eval_shape(measure, as_inputs(experiment.game), np.int32(0), key_shape()))
+
+
+@cache
+def _language_metrics() -> list[str]:
+    # An analysis names its metrics even where its corpus leaves them undefined.
+    named = analyze_corpus(Corpus(np.array([[0], [1]])), quick=True).metrics
+    return [f"{LANGUAGE}.{name}" for name in dict.fromkeys([*GLOSSARY, *named])]

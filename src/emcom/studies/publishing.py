@@ -1,0 +1,71 @@
+"""Keeps finished studies' records, and generates a page of results from them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from emcom.errors import EmcomError
+from emcom.report.claims import HEADER, claim_row, how_run, tally
+from emcom.report.wording import listed, printable
+from emcom.runs.files import write_atomic, write_json
+from emcom.runs.folder import read_record, resume_command
+from emcom.studies.folder import SweepFolder
+from emcom.studies.results import Results
+
+_RECORD_FIELDS = {"study": str, "command": str, "claims": list}
+_INTRODUCTION = """# Results
+
+What each [study](sweeps.md#studies) measured, beside what its paper published. Intervals are 95%, over n
+seeds; two numbers under n are the seeds of two arms. A row marked "no test" is only for information.
+`emcom publish` generates this page from the records in the folder `results`, so do not edit it."""
+
+
+def publish(*folders: str | Path, docs: str | Path = "docs") -> Path:
+    """Copies finished studies' records to `docs/results`, and writes `docs/results.md` from all there."""
+    page = Path(docs, "results.md")
+    if page.is_file() and b"`emcom publish` generates this page" not in page.read_bytes():
+        raise EmcomError(f"{page} was not written by `emcom publish`. Move it, or choose another --docs.")
+    for record in [_finished_record(folder) for folder in folders]:
+        write_json(Path(docs, "results", f"{Path(record['study']).name}.json"), record)
+    write_atomic(page, results_page(read_records(docs)))
+    return page
+
+
+def _finished_record(path: str | Path) -> dict[str, Any]:
+    results = Results(SweepFolder.open(path))
+    if not results.study:
+        raise EmcomError(f"{path} holds a sweep, which has no claims. Give a folder of `emcom reproduce`.")
+    if results.failures:
+        raise EmcomError(
+            f"{path} lacks {listed(results.failures)}. Finish it with {resume_command(Path(path))}."
+        )
+    return results.record
+
+
+def read_records(docs: str | Path) -> list[dict[str, Any]]:
+    return [read_record(path, _RECORD_FIELDS) for path in sorted(Path(docs, "results").glob("*.json"))]
+
+
+def results_page(records: list[dict[str, Any]]) -> str:
+    sections = [_section(record) for record in records] or ["No study has been recorded."]
+    return "\n\n".join([_INTRODUCTION, *sections]) + "\n"
+
+
+def _section(record: Mapping[str, Any]) -> str:
+    rows = [[*HEADER, "test"], ["---"] * (len(HEADER) + 1)]
+    for row in record["claims"]:
+        rows.append([*map(_escaped, claim_row(row)), _escaped(f"{row['test']}. {row.get('reason', '')}")])
+    facts = [f"- {name.capitalize()}: {_escaped(value)}" for name, value in how_run(record).items()]
+    blocks = [
+        f"## {_escaped(record['study'])}",
+        _escaped(f"{record['description'].rstrip('.')}. {tally(record['claims'])}"),
+        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        "\n".join(facts),
+        *map(_escaped, record["notes"]),
+    ]
+    return "\n\n".join(blocks)
+
+
+def _escaped(text: str) -> str:
+    """Text that can neither leave its table cell nor open a tag or a link."""
+    return printable(text).strip().translate({ord(mark): f"\\{mark}" for mark in "\\|<[*"})

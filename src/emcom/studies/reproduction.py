@@ -1,0 +1,119 @@
+"""Runs a study: its arms, then its evaluations, then its claims."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from emcom.api.start import GENERATED, data_name, seed_list
+from emcom.errors import EmcomError
+from emcom.runs.files import plain
+from emcom.settings.recipes import find, lineage, read_toml
+from emcom.settings.resolve import Flat, flatten_changes
+from emcom.studies.arms import Arm, Family, blaming, plan_arms
+from emcom.studies.catalogue import STUDIES, find_study
+from emcom.studies.study_file import Study, read_study
+from emcom.studies.sweeps import Sweep, start
+
+
+def reproduce(
+    study: str | Path,
+    *,
+    preset: str | None = None,
+    seeds: int | None = None,
+    updates: int | None = None,
+    data: Any = None,
+    out: str | Path | None = None,
+    quiet: bool = False,
+) -> Sweep:
+    """Trains a study's arms, runs its evaluations and tests its claims. It resumes as `emcom.sweep` does.
+
+    Args:
+        study: A name from `emcom.list_studies()`, or the path of a TOML file.
+        preset: A preset, such as "paper", for every arm whose recipe has it.
+        seeds: How many seeds every arm gets, in place of the study's own.
+        updates: How many updates every arm gets, in place of the study's own.
+        data: A table for the arms to talk about.
+        out: A new or empty folder, or one that holds this study. By default, one under `runs`.
+    """
+    arms, about = plan_study(study, preset=preset, seeds=seeds, updates=updates, data=data)
+    return start(find_study(study).stem, arms, about, out, quiet=quiet)
+
+
+def plan_study(
+    name: str | Path,
+    *,
+    preset: str | None = None,
+    seeds: int | None = None,
+    updates: int | None = None,
+    data: Any = None,
+) -> tuple[list[Arm], dict[str, Any]]:
+    """A study's checked arms, and what `sweep.json` keeps of the rest."""
+    path = find_study(name)
+    study = read_study(path)
+    families = [_family(path, study, arm, preset, seeds, updates, data) for arm in study.arms]
+    without = [family.name for family in families if preset is not None and family.preset != preset]
+    if len(without) == len(families):
+        raise EmcomError(f"No recipe of {path.stem} has a preset '{preset}'. Leave out --preset.")
+    if data is not None and all(family.data is None for family in families):
+        raise EmcomError(f"No arm of {path.stem} takes a table. Leave out --data.")
+    arms = plan_arms(families)
+
+    from emcom.studies.measurable import check_measurable
+
+    check_measurable(study, arms)
+    given = {"preset": preset, "seeds": seeds, "updates": updates, "data": data_name(data)}
+    overrides = {option: value for option, value in given.items() if value is not None}
+    options = [word for option, value in overrides.items() for word in (f"--{option}", str(value))]
+    file = path.stem if path.parent == STUDIES else path.name
+    notes = [f"These arms have no preset '{preset}': {', '.join(without)}."] if without else []
+    about = {
+        "description": study.description,
+        "paper": study.paper,
+        "command": shlex.join(["emcom", "reproduce", file, *options]),
+        "overrides": overrides,
+        "notes": [*study.notes, *notes],
+        "evaluations": {
+            key: {"arm": entry.arm, "set": flatten_changes(entry.set)}
+            for key, entry in study.evaluations.items()
+        },
+        "claims": [claim.model_dump(exclude_defaults=True) for claim in study.claims],
+    }
+    return arms, plain(about)
+
+
+def _family(
+    path: Path, study: Study, name: str, preset: str | None, seeds: int | None, updates: int | None, data: Any
+) -> Family:
+    entry = study.arms[name]
+    table = data if entry.takes_data else None
+    with blaming(f"arm {name}"):
+        if not (recipe := entry.recipe or study.recipe):
+            raise EmcomError(
+                'There is no recipe. Name one there or at the top, as in recipe = "referential".'
+            )
+        file, grid = path.parent / find(recipe), flatten_changes(entry.grid)
+        presets = [read_toml(base).get("preset") for base in lineage(file)]
+        has_preset = any(isinstance(named, dict) and preset in named for named in presets)
+        own = _applicable(flatten_changes(entry.set), table, updates)
+        shared = _applicable(flatten_changes(study.set), table, updates)
+        return Family(
+            name=name,
+            recipe=file,
+            seeds=seed_list(next(each for each in (seeds, entry.seeds, study.seeds) if each is not None), 0),
+            preset=preset if has_preset else entry.preset,
+            updates=updates,
+            data=table,
+            shared=shared,
+            set=own,
+            grid=grid,
+        )
+
+
+def _applicable(values: Flat, table: Any, updates: int | None) -> Flat:
+    """A study's settings, without those that the options replace or leave with nothing to act on."""
+    replaced = [] if updates is None else ["train.updates"]
+    if table is None:
+        replaced += [key for key in values if key.startswith("data.")]
+    else:
+        replaced += [f"game.{name}" for name in GENERATED]
+    return {key: value for key, value in values.items() if key not in replaced}

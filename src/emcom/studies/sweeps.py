@@ -1,0 +1,143 @@
+"""Sweeps, as Python users start and hold them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from emcom.api.run import Run
+from emcom.api.start import seed_list
+from emcom.errors import EmcomError
+from emcom.runs.files import writing
+from emcom.runs.folder import locked
+from emcom.settings.resolve import flatten_changes
+from emcom.studies.arms import Arm, Family, describe_arms, plan_arms
+from emcom.studies.folder import SweepFolder
+from emcom.studies.results import REPORT_FILE, Results
+
+
+class Sweep:
+    """A sweep or a study. Its results are read from its folder on each use."""
+
+    def __init__(self, folder: SweepFolder) -> None:
+        self.folder = folder
+
+    def __repr__(self) -> str:
+        return f"Sweep({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def runs(self) -> dict[str, Run]:
+        """The finished runs, by the names of their arms."""
+        return {name: Run(run) for name, run in Results(self.folder).runs.items()}
+
+    @property
+    def evaluations(self) -> dict[str, dict[str, Any]]:
+        """A study's finished evaluations, each in the shape of a run's summary."""
+        return Results(self.folder).evaluations
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Why each remaining arm or evaluation has no results."""
+        return Results(self.folder).failures
+
+    @property
+    def table(self) -> dict[str, list[Any]]:
+        """The columns of `results.csv`, which a data frame takes as they are."""
+        return Results(self.folder).table
+
+    @property
+    def claims(self) -> list[dict[str, Any]]:
+        """The contents of a study's `claims.json`."""
+        return Results(self.folder).claims
+
+    def resume(self, *, quiet: bool = False) -> "Sweep":
+        """Finishes what was stopped and retries what failed."""
+        from emcom.studies.runner import Runner
+
+        with locked(self.path):
+            self.folder = SweepFolder.open(self.path)
+            Runner(self.folder, quiet=quiet).run()
+        return self
+
+    def report(self, out: str | Path | None = None) -> Path:
+        """Writes the results anew, without training, and gives the report's path.
+
+        With `out` it writes only the page, and may do so while the sweep is running.
+        """
+        if out is not None:
+            return Results(self.folder).write_report(Path(out, REPORT_FILE if Path(out).is_dir() else ""))
+        with locked(self.path):
+            self.folder = SweepFolder.open(self.path)
+            return Results(self.folder).write()
+
+
+def load_sweep(path: str | Path) -> Sweep:
+    """Opens the folder of a sweep or a study."""
+    return Sweep(SweepFolder.open(path))
+
+
+def sweep(
+    recipe: str | Path,
+    grid: Mapping[str, Any],
+    *,
+    data: Any = None,
+    seeds: int | Iterable[int] = 1,
+    seed: int = 0,
+    updates: int | None = None,
+    preset: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    on: str = "local",
+    out: str | Path | None = None,
+    quiet: bool = False,
+) -> Sweep:
+    """Trains a recipe at every combination of some settings, and compares the runs.
+
+    The same call again goes on where this one stopped. A run that fails raises nothing: see `Sweep.failures`.
+
+    Args:
+        grid: The values to try for each setting, as in `{"channel.vocab": [5, 10]}`.
+        on: Where to train. Only "local" is available.
+        out: A new or empty folder, or one that holds this sweep. By default, one under `runs`.
+
+    The other arguments are those of `emcom.train`.
+    """
+    if on != "local":
+        reason = "is not available in this version" if on in ("ray", "slurm") else "is no place to run"
+        raise EmcomError(f"--on {on} {reason}. Use --on local, which trains on this machine.")
+    if not grid or not isinstance(grid, Mapping):
+        raise EmcomError("A sweep needs a grid, such as --grid channel.vocab=5,10,20.")
+    family = Family(
+        recipe=recipe,
+        seeds=seed_list(seeds, seed),
+        preset=preset,
+        updates=updates,
+        data=data,
+        set=flatten_changes(set or {}),
+        grid=grid,
+    )
+    arms = plan_arms([family])
+    return start(arms[0].plan.info["recipe"], arms, None, out, quiet=quiet)
+
+
+def start(
+    name: str, arms: Sequence[Arm], study: dict[str, Any] | None, out: str | Path | None, *, quiet: bool
+) -> Sweep:
+    """Writes every arm's untrained run, so that the folder alone can be resumed, and then trains them."""
+    from emcom.data.objects import save_objects
+    from emcom.studies.runner import Runner
+
+    folder = SweepFolder.choose(out, {"name": name, "arms": describe_arms(arms), "study": study})
+    with writing(folder.path):
+        folder.path.mkdir(parents=True, exist_ok=True)
+    with locked(folder.path):
+        # Another process may have taken the folder since it was chosen.
+        folder.check_usable()
+        folder.save_plan()
+        for arm in arms:
+            if not folder.has_run(arm.name):
+                folder.add_run(arm.name, save_objects(arm.table) if arm.table else None)
+        Runner(folder, quiet=quiet).run()
+    return Sweep(folder)
