@@ -12,6 +12,10 @@ from emcom.runs.files import plain, write_json
 from emcom.runs.folder import FORMAT, RunFolder
 
 if TYPE_CHECKING:
+    from emcom.api.export import Export
+    from emcom.metrics.analysis import Analysis
+    from emcom.probes.pair import PairProbe
+    from emcom.probes.team import TeamProbe
     from emcom.training.experiment import Experiment
 
 
@@ -92,6 +96,71 @@ class Run:
             write_json(folder.info_path, folder.info)
             finish(experiment, folder, quiet=quiet)
         return self
+
+    def analyze(self, *, update: int | None = None, **options: Any) -> "dict[int, Analysis | None]":
+        """Each seed's language, or None for one that sends no discrete messages or has diverged.
+
+        With no arguments this is the stored analysis. `update` names kept weights, and the options are
+        `message_distance`, `meaning_distance`, `estimator` and `permutations`.
+        """
+        from emcom.metrics.analysis import Analysis
+
+        if update is None and not options and (stored := self.folder.language):
+            analyses = [Analysis.from_dict(entry) if entry else None for entry in stored]
+        else:
+            from emcom.api.probing import analyse
+
+            analyses = analyse(self, update, options)
+        return dict(zip(self.seeds, analyses, strict=False))
+
+    def probe(self, seed: int | None = None, update: int | None = None) -> "PairProbe | TeamProbe":
+        """One seed's agents, by default the first's, loaded once for many calls of `speak` and `listen`."""
+        from emcom.api.probing import open_probe
+
+        return open_probe(self, seed, update)
+
+    def speak(
+        self,
+        meanings: Any = None,
+        *,
+        rows: Any = None,
+        features: Any = None,
+        seed: int | None = None,
+        update: int | None = None,
+    ) -> list[list[Any]]:
+        """The message for each meaning. In a stepped game, the commonest in episodes with that meaning.
+
+        A meaning is an object's name, a code or a value's name for each attribute, a mapping from attributes
+        to those, or a feature vector. `rows` are indices into `experiment.objects`.
+        """
+        return self.probe(seed, update).speak(meanings, rows, features)
+
+    def listen(
+        self,
+        messages: Any,
+        candidates: Any = None,
+        *,
+        rows: Any = None,
+        features: Any = None,
+        per_message: bool = False,
+        seed: int | None = None,
+        update: int | None = None,
+    ) -> Any:
+        """The listener's `Answers`, or in a stepped game a `Reaction` to each message.
+
+        A message is a list of symbols, text such as "4 7", or a padded row; 0 ends it. Candidates are given
+        as `speak` takes meanings, and by default are all the objects. `per_message` gives each message a
+        list of its own.
+        """
+        return self.probe(seed, update).listen(messages, candidates, rows, features, per_message)
+
+    def export(
+        self, out: str | Path, format: str = "csv", *, update: int | None = None, overwrite: bool = False
+    ) -> "Export":
+        """Writes the messages as "csv" or "elcc", or the curves as "marl-eval"."""
+        from emcom.api.export import export
+
+        return export(self, out, format, update, overwrite)
 
     def report(self, out: str | Path | None = None) -> Path:
         """Writes the report anew, and gives its path."""

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from emcom.cli import analyze, recipes, runs, studies
+from emcom.cli import analyze, export, recipes, runs, studies, talk
 from emcom.errors import EmcomError, Interrupted
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app.command()(runs.resume)
 app.command("eval")(runs.evaluate)
 app.command()(runs.report)
 app.command()(analyze.analyze)
+app.command()(export.export)
+app.command()(talk.talk)
 app.command()(studies.sweep)
 app.command()(studies.reproduce)
 app.command()(studies.publish)

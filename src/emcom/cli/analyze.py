@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from emcom.cli.options import KeptUpdate
+
 if TYPE_CHECKING:
     from emcom.metrics.analysis import Analysis
 
@@ -49,6 +51,7 @@ def analyze(
         str | None, _measuring("For entropy evolution: auto (the default), counting or decoder.", "NAME")
     ] = None,
     permutations: Annotated[int | None, _measuring("For the Mantel and purity tests (999).", "N")] = None,
+    update: KeptUpdate = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
     out: Annotated[Path | None, typer.Option(help="Write a report into this folder.", metavar="DIR")] = None,
 ) -> None:
@@ -68,6 +71,7 @@ def analyze(
         meaning_distance=meaning_distance,
         estimator=estimator,
         permutations=permutations,
+        update=update,
     )
     if out is not None:
         from emcom.report.language import check_report_folder, write_corpus_report
@@ -106,6 +110,8 @@ def _analyses(path: Path, reading: dict[str, Any], measuring: dict[str, Any]) ->
                 f"The agents in {path} send no discrete messages, so there is nothing to analyse."
             )
         return analyses
+    if "update" in measuring:
+        raise EmcomError(f"--update chooses a run's weights, but {path} is not a run folder. Leave it out.")
     from emcom.analysis import analyze_file, analyze_groups
 
     if "group" in reading:

@@ -13,6 +13,9 @@ Data = Annotated[
 Seeds = Annotated[int, Option(metavar="N", help="How many seeds to train.")]
 FirstSeed = Annotated[int, Option(metavar="FIRST", help="The first seed.")]
 Updates = Annotated[int | None, Option(metavar="N", help="Updates a seed, in all.")]
+KeptUpdate = Annotated[
+    int | None, Option(metavar="N", help="Use the weights kept at this update. See train.keep_every.")
+]
 Preset = Annotated[
     str | None, Option(metavar="NAME", help="A preset, such as `paper` for the published sizes.")
 ]

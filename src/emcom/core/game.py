@@ -59,6 +59,7 @@ class Round(NamedTuple):
     """The listener's view, in games where it picks one of several things."""
     item: Int[Array, ""] | None = None
     """The row of the table that the speaker sees."""
+    candidate_items: Int[Array, " choices"] | None = None
 
 
 Policy = Callable[[Any, PRNGKeyArray], Array]
@@ -76,6 +77,8 @@ class Game(eqx.Module):
     """Whether gradients of the reward reach the actions."""
     fixed_after_training: ClassVar[tuple[str, ...]] = ("holdout",)
     """Settings that an evaluation may not change."""
+    action_names: ClassVar[tuple[str, ...]] = ()
+    """What to call each discrete action."""
 
     @property
     @abstractmethod
@@ -117,6 +120,10 @@ class OneShotGame(Game):
 
     @abstractmethod
     def draw(self, key: PRNGKeyArray) -> Round: ...
+
+    def draw_at(self, key: PRNGKeyArray, place: Int[ArrayLike, ""]) -> Round:
+        """In a game with a list of targets, a round about the one at `place`. A negative place means any."""
+        return self.draw(key)
 
     def legal(self) -> Bool[Array, "*parts choices"]:
         return jnp.ones(self.actions.shape, bool)

@@ -174,6 +174,8 @@ def _from_columns(columns: Columns, layout: Layout, group: str | None) -> Corpus
 
 def _meaning_columns(free: Mapping[str, Cells], columns: Mapping[str, Cells]) -> list[str]:
     """Those called so, or else all that do not merely keep the books."""
+    if spelled_out := [name for name in free if name.startswith("meaning:")]:  # as emcom exports them
+        return spelled_out
     called_so = [name for name in free if re.fullmatch(_MEANING_NAMES, " ".join(words(name)))]
     others = [name for name in free if not _BOOKKEEPING.intersection(words(name))]
     # An unnamed first column before named ones is a data frame's index.

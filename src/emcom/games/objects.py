@@ -9,7 +9,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 from pydantic import Field
 
 from emcom.core.game import Discrete, OneShotGame, Policy, Reference, Round, derived
@@ -45,13 +45,21 @@ class Pool(eqx.Module):
             return jnp.asarray(self.features)[row]
         return jax.nn.one_hot(jnp.asarray(self.attributes)[row], len(self.names[0][1])).ravel()
 
-    def round(self, row: Int[Array, ""], target: Array, candidates: Array | None = None) -> Round:
-        return Round(self.view(row), target, jnp.asarray(self.attributes)[row], candidates, row)
+    def place(self, uniform: Float[Array, ""], wanted: Int[ArrayLike, ""]) -> Int[Array, ""]:
+        """The wanted place in `order`, or a drawable one at random if that is negative."""
+        return jnp.where(jnp.asarray(wanted) < 0, _below(uniform, self.size), wanted)
+
+    def round(self, row: Int[Array, ""], target: Array, shown: Int[Array, " choices"] | None = None) -> Round:
+        candidates = None if shown is None else jax.vmap(self.view)(shown)
+        return Round(self.view(row), target, jnp.asarray(self.attributes)[row], candidates, row, shown)
 
 
 class ObjectGame(OneShotGame):
     fixed_after_training: ClassVar[tuple[str, ...]] = ("attributes", "values", "holdout")
     pool: eqx.AbstractVar[Pool]
+
+    def draw(self, key: PRNGKeyArray) -> Round:
+        return self.draw_at(key, -1)
 
     def meaning_names(self) -> Mapping[str, tuple[str, ...]]:
         return dict(self.pool.names)
@@ -86,17 +94,17 @@ class Referential(ObjectGame):
     def actions(self) -> Discrete:
         return Discrete(self.distractors + 1)
 
-    def draw(self, key: PRNGKeyArray) -> Round:
+    def draw_at(self, key: PRNGKeyArray, place: Int[ArrayLike, ""]) -> Round:
         count, pool = self.distractors + 1, self.pool
         draws = jax.random.uniform(key, (count + 1,))
         # A new target among old distractors could be found by elimination, so others fill in only when they must.
         size = jnp.where(pool.size >= count, pool.size, len(pool.order))
-        first = _below(draws[0], pool.size)
+        first = pool.place(draws[0], place)
         rest = distinct(draws[2:], size - 1)
         places = jnp.concatenate([first[None], rest + (rest >= first)])
         target = _below(draws[1], count)
         rows = jnp.asarray(pool.order)[places[(jnp.arange(count) - target) % count]]
-        return pool.round(rows[target], target, jax.vmap(pool.view)(rows))
+        return pool.round(rows[target], target, rows)
 
     def notes(self) -> list[str]:
         withheld = self.pool.rest().size
@@ -150,8 +158,8 @@ class Reconstruction(ObjectGame):
     def legal(self) -> Bool[Array, "attributes values"]:
         return jnp.asarray(np.arange(self.actions.choices) < np.array(self._value_counts)[:, None])
 
-    def draw(self, key: PRNGKeyArray) -> Round:
-        row = jnp.asarray(self.pool.order)[_below(jax.random.uniform(key), self.pool.size)]
+    def draw_at(self, key: PRNGKeyArray, place: Int[ArrayLike, ""]) -> Round:
+        row = jnp.asarray(self.pool.order)[self.pool.place(jax.random.uniform(key), place)]
         return self.pool.round(row, jnp.asarray(self.pool.attributes)[row])
 
     def measure(self, round: Round, answer: Int[Array, " attributes"]) -> dict[str, Array]:

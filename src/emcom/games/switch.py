@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -34,6 +34,7 @@ class State(NamedTuple):
 class Switch(SteppedGame):
     """Each day a random prisoner visits a room with a light bulb, and may announce that all have been there."""
 
+    action_names: ClassVar[tuple[str, ...]] = ("wait", "tell")
     agents: Annotated[int, Field(ge=2, le=100)] = 3
     steps: Annotated[int, Field(ge=0, le=2000)] = 0
 

@@ -24,9 +24,9 @@ from emcom.metrics.evolution import MAX_POSITIONS, EntropyEvolution, check_estim
 from emcom.metrics.interpretation import DictionaryEntry, Example, Grid
 from emcom.metrics.topsim import EXACT_WORK, mantel_p, topsim
 
-_QUICK_EFFORT = Effort(rows=4000, regressors=256, scores=4_000_000)
+QUICK_EFFORT = Effort(rows=4000, regressors=256, scores=4_000_000)
 _QUICK_WORK = 2e8
-_CHEAP_EFFORT = Effort(rows=1000, regressors=128, scores=500_000)
+CHEAP_EFFORT = Effort(rows=1000, regressors=128, scores=500_000)
 _CHEAP_TOPSIM_ROWS = 256
 
 
@@ -111,7 +111,7 @@ class Analysis:
         else:
             self.metrics[name], self.undefined[name] = None, "There is nothing to measure it on."
 
-    def _measure(self, names: str, compute: Callable[[], Any]) -> None:
+    def measure(self, names: str, compute: Callable[[], Any]) -> None:
         """Record the named metrics, or else why they have no value."""
         keys = names.split()
         try:
@@ -133,6 +133,7 @@ def analyze_corpus(
     permutations: int | None = None,
     quick: bool = False,
     seed: int = 0,
+    evolution: EntropyEvolution | None = None,
 ) -> Analysis:
     """Measure everything that the corpus allows. A metric that it does not allow is None, with a reason.
 
@@ -143,6 +144,7 @@ def analyze_corpus(
         permutations: For the Mantel and purity tests: 999, or 99 if `quick`.
         quick: Spend less on permutations, the decoder and topsim, as is done for each seed of a run.
         seed: Fixes every sample and permutation.
+        evolution: A curve to report in place of the one that goes symbol by symbol.
     """
     check_distances(message_distance, meaning_distance)
     check_estimator(estimator)
@@ -152,7 +154,9 @@ def analyze_corpus(
     corpus, rng = corpus.in_standard_order(), np.random.default_rng(seed)
     counts = Cooccurrence(corpus)
     result = Analysis(corpus.rows, information.lexicon_statistics(corpus), notes=list(corpus.notes))
-    measure = result._measure
+    if corpus.complete:
+        result.methods["counts"] = "exact"
+    measure = result.measure
     measure("max_length", corpus.lengths.max)
     measure("mean_length_shuffled", information.message_lengths(corpus).mean)
     measure("zipf_slope", lambda: information.zipf_slope(corpus))
@@ -163,7 +167,7 @@ def analyze_corpus(
     )
     measure(
         "entropy_evolution entropy_drops entropy_removed",
-        lambda: _evolve(result, corpus, estimator, quick, seed),
+        lambda: _evolve(result, evolution or _own_evolution(result, corpus, estimator, quick, seed)),
     )
     distances = message_distance, chosen_meaning_distance(corpus, meaning_distance)
     measure("topsim", lambda: _topsim(result, corpus, distances, quick, seed))
@@ -189,28 +193,34 @@ def analyze_corpus(
     return result
 
 
-def cheap_metrics(corpus: Corpus) -> dict[str, float | None]:
+def cheap_metrics(corpus: Corpus, evolution: EntropyEvolution | None = None) -> dict[str, float | None]:
     """The metrics that are tracked over training. Corpora of one width and kind give the same keys.
 
-    `entropy_0` to `entropy_T` are the entropy evolution, present when the corpus has meanings.
+    `entropy_0` to `entropy_T` are `evolution`, or else the corpus's own curve if it has meanings.
     """
     metrics: dict[str, float | None] = {**information.lexicon_statistics(corpus)}
-    if not corpus.has_meanings:
-        return metrics
-    metrics["topsim"] = None
-    with suppress(UndefinedMetric):
-        sample = corpus.take(sample_rows(corpus.rows, _CHEAP_TOPSIM_ROWS, np.random.default_rng(0)))
-        metrics["topsim"] = topsim(sample).value
-    curve = evolution_from_corpus(corpus, effort=_CHEAP_EFFORT)
-    return metrics | {f"entropy_{position}": value for position, value in enumerate(curve.entropies)}
+    if corpus.has_meanings:
+        metrics["topsim"] = None
+        with suppress(UndefinedMetric):
+            sample = corpus.take(sample_rows(corpus.rows, _CHEAP_TOPSIM_ROWS, np.random.default_rng(0)))
+            metrics["topsim"] = topsim(sample).value
+        evolution = evolution or evolution_from_corpus(corpus, effort=CHEAP_EFFORT)
+    entropies = evolution.entropies if evolution else []
+    return metrics | {f"entropy_{position}": value for position, value in enumerate(entropies)}
 
 
-def _evolve(result: Analysis, corpus: Corpus, estimator: str, quick: bool, seed: int) -> tuple[Any, ...]:
-    curve = evolution_from_corpus(corpus, estimator, effort=_QUICK_EFFORT if quick else None, seed=seed)
-    result.evolutions.append(curve)
-    result.methods["entropy_evolution"] = curve.estimator
+def _own_evolution(
+    result: Analysis, corpus: Corpus, estimator: str, quick: bool, seed: int
+) -> EntropyEvolution:
+    curve = evolution_from_corpus(corpus, estimator, effort=QUICK_EFFORT if quick else None, seed=seed)
     if corpus.messages.shape[1] > MAX_POSITIONS:
         result.notes.append(f"Entropy evolution follows the first {MAX_POSITIONS} symbols of each message.")
+    return curve
+
+
+def _evolve(result: Analysis, curve: EntropyEvolution) -> tuple[Any, ...]:
+    result.evolutions.append(curve)
+    result.methods["entropy_evolution"] = curve.estimator
     return curve.entropies, curve.drops, curve.entropies[0] - curve.entropies[-1]
 
 

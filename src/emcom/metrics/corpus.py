@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,12 @@ def check_size(rows: int, width: int) -> None:
         )
 
 
+def with_repeats_counted(symbols: Sequence[str]) -> list[str]:
+    """A run of one symbol becomes a word such as `4x12`."""
+    runs = ((symbol, len(list(run))) for symbol, run in groupby(symbols))
+    return [symbol if count == 1 else f"{symbol}x{count}" for symbol, count in runs]
+
+
 @dataclass(frozen=True, eq=False)
 class Corpus:
     """One row per utterance. Only `messages` is required.
@@ -45,6 +52,7 @@ class Corpus:
         correct: Each row's outcome, from 0 to 1.
         held_out: Whether the row's meaning was kept out of training.
         complete: The rows cover every meaning and the speaker is deterministic, so counts are exact.
+        ordered: Whether a symbol's position can mean anything.
         notes: What a reader of the results should know about where the rows came from.
     """
 
@@ -59,6 +67,7 @@ class Corpus:
     correct: Float[np.ndarray, " rows"] | None = None
     held_out: np.ndarray | None = None
     complete: bool = False
+    ordered: bool = True
     notes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -185,5 +194,6 @@ class Corpus:
         return str(code if self.value_names is None else self.value_names[attribute][code])
 
     def spell(self, row: int) -> str:
-        """A row's message as text."""
-        return " ".join(self.symbol_name(symbol) for symbol in self.messages[row, : self.lengths[row]])
+        """A row's message as text. Where order means little, repeats are counted."""
+        names = [self.symbol_name(symbol) for symbol in self.messages[row, : self.lengths[row]]]
+        return " ".join(names if self.ordered else with_repeats_counted(names))

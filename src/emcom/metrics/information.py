@@ -22,12 +22,20 @@ _SHUFFLED_ROWS = 20_000_000
 
 
 def lexicon_statistics(corpus: Corpus) -> dict[str, float]:
+    uses = np.bincount(recode(corpus.messages[corpus.messages != PAD])[0])
     return {
         "lexicon_size": int(corpus.message_ids.max()) + 1,
-        "symbols_used": len(recode(corpus.messages[corpus.messages != PAD])[1]),
+        "symbols_used": len(uses),
+        "symbols_in_use": symbols_in_use(uses),
         "mean_length": float(corpus.lengths.mean()),
         "message_entropy": entropy(corpus.message_ids),
     }
+
+
+def symbols_in_use(uses: Int[np.ndarray, " symbols"]) -> int:
+    """The fewest symbols that cover 99% of all that is said, given how often each is."""
+    rarest_first = np.sort(uses).cumsum()
+    return int(np.count_nonzero(100 * rarest_first > uses.sum()))
 
 
 def message_lengths(corpus: Corpus) -> Int[np.ndarray, " lexicon"]:

@@ -61,7 +61,7 @@ def clipped(text: str) -> str:
 def dictionary(counts: Cooccurrence) -> list[DictionaryEntry]:
     """The strongest pairings of a symbol with an attribute value that chance does not explain."""
     corpus, concepts, slots = counts.corpus, counts.concepts, counts.slots
-    spoken = slots.value != PAD
+    spoken = (slots.value != PAD) & corpus.ordered
     together = np.hstack([counts.by_slot[:, spoken], counts.by_symbol])
     symbols = np.concatenate([slots.value[spoken], counts.symbols])
     positions = np.concatenate([slots.column[spoken] + 1, np.zeros(len(counts.symbols), int)])

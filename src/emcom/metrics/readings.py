@@ -16,6 +16,7 @@ GLOSSARY = {
     "zero_shot_accuracy": ("zero-shot accuracy", "How often it was right on meanings kept out of training."),
     "lexicon_size": ("lexicon size", "Distinct messages."),
     "symbols_used": ("symbols used", "Distinct symbols, not counting an end symbol."),
+    "symbols_in_use": ("symbols in use", "The fewest symbols that cover 99% of all that is said."),
     "mean_length": ("mean length", "Symbols in a message, not counting an end symbol."),
     "zipf_slope": (
         "Zipf slope",
@@ -62,6 +63,10 @@ _COMPANIONS = {
     ),
     "cbm": ("cbm_with_repeats", "Counting repeated words, as its authors do, gives {:.4f}."),
     "purity": ("purity_shuffled", "Shuffled labels score {:.3f}."),
+    **{
+        name: (f"{name}_shuffled", "Shuffled messages score {:.3f}.")
+        for name in ("speaker_consistency", "instantaneous_coordination")
+    },
 }
 _IF_DIFFERENT = ("mean_length", "cbm")
 _NO_ROW = {
@@ -134,6 +139,8 @@ def reading(name: str, metrics: Mapping[str, Any], methods: Mapping[str, str]) -
     """What a metric measures, and what to set its value against."""
     sentences = [GLOSSARY[name][1]] if name in GLOSSARY else []
     companion, template = _COMPANIONS.get(name, ("", ""))
+    if name == "mutual_information" and methods.get("counts") == "exact":
+        return f"{sentences[0]} It is exact, because the rows are the whole language."
     if metrics.get(companion) is not None and (
         name not in _IF_DIFFERENT or metrics[companion] != metrics[name]
     ):

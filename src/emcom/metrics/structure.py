@@ -12,6 +12,8 @@ MAX_TRE_VALUES = 2000
 def posdis(counts: Cooccurrence) -> float:
     """How far each position speaks of one attribute alone (Chaabouni et al. 2020)."""
     _need_two_attributes(counts)
+    if not counts.corpus.ordered:
+        raise UndefinedMetric("A symbol's position means little in these messages.")
     return _mean_gap(*counts.position_information, "The symbol at each position never varies.")
 
 

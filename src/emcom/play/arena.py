@@ -20,6 +20,8 @@ class Script(NamedTuple):
     actions: Shaped[Array, "steps agents ..."] | None = None
     choices: Int[Array, "steps agents length"] | None = None
     tampering: Tampering | None = None
+    place: Int[Array, "1 1"] | None = None
+    """Which target a one-shot round is about, as `draw_at` takes it."""
 
 
 class Trace(NamedTuple):

@@ -17,7 +17,7 @@ def play_round(arena: Arena, pair: Pair, key: PRNGKeyArray, script: Script) -> T
     assert isinstance(game, OneShotGame)
     round_key, choice_key, noise_key, action_key = jax.random.split(key, 4)
     script = jax.tree.map(lambda array: array[0, 0], script)
-    round = game.draw(round_key)
+    round = game.draw(round_key) if script.place is None else game.draw_at(round_key, script.place)
 
     speaks = jnp.asarray(channel.connected)
     speech, value = pair.speaker(

@@ -23,7 +23,12 @@ PAGE, RECORD = "analysis.html", "analysis.json"
 # How each file can be known as an earlier report, which alone may be replaced.
 _OWN_MARKS = {PAGE: b'<section id="language"', RECORD: b'"frequency_by_rank"'}
 _TILES = ("lexicon_size", "mean_length", "entropy_removed", "topsim", "posdis")
-_TRACKED = {"topsim": "topsim", "lexicon_size": "distinct messages", "mean_length": "symbols"}
+_TRACKED = {
+    "topsim": "topsim",
+    "lexicon_size": "distinct messages",
+    "symbols_in_use": "symbols",
+    "mean_length": "symbols",
+}
 _MOST_DETAILED = 32
 
 

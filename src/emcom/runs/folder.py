@@ -54,6 +54,12 @@ class RunFolder:
         """The path of the weights kept at `update`."""
         return self.checkpoints_path / f"{update}.safetensors"
 
+    def own_paths(self) -> set[Path]:
+        """The resolved paths that the run itself writes."""
+        named = [getattr(self, name) for name in vars(RunFolder) if name.endswith("_path")]
+        paths = [path for path in named if isinstance(path, Path)]
+        return {path.resolve() for path in (*paths, *self.checkpoints_path.glob("*"))}
+
     @classmethod
     def open(cls, path: Path | str) -> Self:
         """An existing run."""

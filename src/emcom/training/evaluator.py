@@ -16,11 +16,12 @@ from emcom.play.arena import Arena, Trace
 from emcom.play.batch import Team
 from emcom.training.compiling import SCORING, as_inputs, seed_key
 from emcom.training.experiment import Experiment
-from emcom.training.programs import play_strictly
+from emcom.training.programs import Picks, play_strictly
 
 BATCH = 1024
 CONTROL_EPISODES = 8192
 """Controls and the holdout score get at most this many: they only need to be told apart from the score."""
+AS_DRAWN = Picks(np.arange(BATCH, dtype=np.int32), np.full(BATCH, -1, np.int32))
 
 
 class Agents(NamedTuple):
@@ -94,11 +95,12 @@ class Evaluator:
         number: int = 0,
         tampering: Tampering | None = None,
         arena: Arena | None = None,
+        picks: Picks = AS_DRAWN,
     ) -> Trace:
         """One batch, as NumPy arrays. The same stream and number give the same episodes under any tampering."""
         when: Any = np.array([agents.update, stream, number], np.int32)
         key: Any = seed_key(agents.seed)
-        trace = play_strictly(arena or self.usual, agents.team, key, when, tampering or self.untouched)
+        trace = play_strictly(arena or self.usual, agents.team, key, when, tampering or self.untouched, picks)
         return jax.tree.map(np.asarray, trace)
 
     def score(self, agents: Agents) -> Scores:

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
-from jaxtyping import Array, Int, UInt32
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Int, UInt32
 
 from emcom.channels.channel import Tampering
+from emcom.core.game import OneShotGame
 from emcom.learners.learner import Learned, Learner
 from emcom.play.arena import Arena, Script, Trace
 from emcom.play.batch import Team, play
@@ -19,6 +21,14 @@ class Seeds(NamedTuple):
 
     learned: Learned
     key: UInt32[Array, "seeds 2"]
+
+
+class Picks(NamedTuple):
+    """Which of a batch's episodes each row plays. Repeats let one batch try many tamperings on an episode."""
+
+    episodes: Int[ArrayLike, " batch"]
+    places: Int[ArrayLike, " batch"]
+    """Each one-shot round's target, as `draw_at` takes it."""
 
 
 def _over_seeds(function: Any, state: Any) -> Any:
@@ -56,8 +66,14 @@ def start_learning(learner: Learner, team: Team) -> Learned:
 
 @eqx.filter_jit
 def play_strictly(
-    arena: Arena, team: Team, key: UInt32[Array, " 2"], when: Int[Array, " 3"], tampering: Tampering
+    arena: Arena,
+    team: Team,
+    key: UInt32[Array, " 2"],
+    when: Int[Array, " 3"],
+    tampering: Tampering,
+    picks: Picks,
 ) -> Trace:
     """One seed's batch of evaluation. `when` is the update, the stream of randomness and the batch's number."""
-    keys = episode_keys(key, when[1], when[2], len(tampering.replaces))
-    return play(at_update(arena, when[0]), team, Script(tampering=tampering), keys)
+    keys = episode_keys(key, when[1], when[2], len(tampering.replaces))[picks.episodes]
+    place = jnp.reshape(picks.places, (-1, 1, 1)) if isinstance(arena.game, OneShotGame) else None
+    return play(at_update(arena, when[0]), team, Script(tampering=tampering, place=place), keys)

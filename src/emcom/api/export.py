@@ -1,0 +1,221 @@
+"""Writes a run's messages and curves in other tools' formats."""
+
+import io
+import json
+import shlex
+import shutil
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import numpy as np
+
+from emcom.api.probing import agents_of, require_channel
+from emcom.core.game import SteppedGame
+from emcom.data.tables import write_csv
+from emcom.errors import EmcomError, suggest
+from emcom.probes.messages import as_lists, spell
+from emcom.probes.sample import Sample, episode_scores
+from emcom.probes.utterances import Utterances, collect, object_columns
+from emcom.report.wording import counted, listed
+from emcom.runs.files import plain, write_atomic, writing
+from emcom.training.compiling import SCORING
+from emcom.training.evaluator import BATCH, Agents, Evaluator, estimates
+
+if TYPE_CHECKING:
+    from emcom.api.run import Run
+
+Contents = str | Mapping[str, str]
+"""A file's text, or the text of each file in a folder."""
+
+_ABSOLUTE_BATCHES = 10
+"""marl-eval asks for ten times the episodes of a point on the curves."""
+
+
+class Export(NamedTuple):
+    path: Path
+    notes: list[str]
+    """What was written, and how to read it."""
+
+
+def export(run: "Run", out: str | Path, format: str, update: int | None, overwrite: bool) -> Export:
+    writers = {"csv": _csv, "elcc": _elcc, "marl-eval": _marl_eval}
+    if format not in writers:
+        raise EmcomError(f"There is no format '{format}'. {suggest(format, writers)}")
+    path = Path(out).expanduser()
+    _check_free(run, path, format == "elcc", overwrite)
+    evaluator, everyone = agents_of(run, update)
+    contents, notes = writers[format](run, evaluator, everyone, path)
+    if isinstance(contents, str):
+        write_atomic(path, contents)
+    else:
+        _write_folder(path, contents)
+    if lost := [agents.seed for agents in everyone if not agents.finite]:
+        notes.append(f"There are no values for the seeds that diverged: {listed(lost)}.")
+    return Export(path, notes)
+
+
+def _check_free(run: "Run", path: Path, is_folder: bool, overwrite: bool) -> None:
+    with writing(path):
+        if path.exists() and path.is_dir() != is_folder:
+            found, wanted = ("file", "folder") if is_folder else ("folder", "file")
+            raise EmcomError(f"{path} is a {found}, but this format is a {wanted}. Choose another --out.")
+        if path.resolve() in run.folder.own_paths():
+            raise EmcomError(f"{path} is part of the run. Choose another --out.")
+        if not overwrite and path.exists() and (not is_folder or any(path.iterdir())):
+            raise EmcomError(f"{path} already exists. Choose another --out, or add --overwrite.")
+
+
+def _write_folder(path: Path, files: Mapping[str, str]) -> None:
+    """A new folder appears whole. In an old one each file is replaced whole, and the others stay."""
+    staged = path if path.exists() else path.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        for name, text in files.items():
+            write_atomic(staged / name, text)
+        if staged != path:
+            with writing(path):
+                staged.rename(path)
+    finally:
+        if staged != path:
+            shutil.rmtree(staged, ignore_errors=True)
+
+
+def _speakers(run: "Run", evaluator: Evaluator, everyone: list[Agents]) -> list[Sample]:
+    require_channel(run, evaluator)
+    samples = [Sample(evaluator, agents) for agents in everyone if agents.finite]
+    if not samples:
+        raise EmcomError("Every seed diverged. Export weights that were kept before then, with --update.")
+    return samples
+
+
+def _csv(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) -> tuple[Contents, list[str]]:
+    columns: dict[str, list[Any]] = {}
+    samples = _speakers(run, evaluator, everyone)
+    for sample in samples:
+        rows = collect(sample, most_objects=None)
+        for name, cells in _columns(rows, sample.agents).items():
+            columns.setdefault(name, []).extend(cells)
+    text = io.StringIO(newline="")
+    write_csv(text, columns)
+    notes = [f"{counted(len(columns['seed']), 'row')} at update {everyone[0].update:,}. {rows.note}"]
+    if evaluator.channel.signal.discrete:
+        options = " --group seed" * (len(samples) > 1) + " --complete" * rows.complete
+        notes.append(f"Read it back with `emcom analyze {shlex.quote(str(path))} --eos none{options}`.")
+    return text.getvalue(), notes
+
+
+def _columns(rows: Utterances, agents: Agents) -> dict[str, Any]:
+    game, objects = rows.experiment.game, rows.experiment.objects
+    known = object_columns(objects, rows.items) if objects and rows.items is not None else {}
+    names = game.meaning_names()
+    meanings = rows.meanings if names else known.get("features")
+    columns = {
+        "seed": [agents.seed] * len(rows),
+        "step": [agents.update] * len(rows),
+        "episode": rows.episodes if isinstance(game, SteppedGame) else None,
+        "time": rows.times,
+        "speaker": rows.speakers,
+        "row": rows.items,
+        "name": known.get("names"),
+        "label": known.get("labels"),
+        "meaning": None if meanings is None else list(map(spell, meanings.tolist())),
+        "message": list(map(spell, as_lists(rows.messages))),
+        "outcome": rows.outcomes,
+        "held_out": known["held_out"].astype(int) if known else None,
+    }
+    for (name, values), codes in zip(names.items(), rows.meanings.T, strict=False):
+        columns[f"meaning:{name}"] = [values[code] for code in codes]
+    return {name: cells for name, cells in columns.items() if cells is not None}
+
+
+def _elcc(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) -> tuple[Contents, list[str]]:
+    samples, game, objects = _speakers(run, evaluator, everyone), run.experiment.game, run.experiment.objects
+    if not evaluator.channel.signal.discrete:
+        raise EmcomError("ELCC holds whole numbers, and these agents send real ones. Use --format csv.")
+    stepped, files, variants = isinstance(game, SteppedGame), {}, {}
+    for sample in samples:
+        if stepped:
+            played = sample.episodes
+            messages, scores = np.asarray(played.messages), episode_scores(played)
+        else:
+            rows = collect(sample, most_objects=None)
+            messages, scores = rows.messages, rows.outcomes
+        variant, score = f"seed-{sample.agents.seed}", np.nanmean(scores)
+        variants[variant] = {"seed": sample.agents.seed, "update": sample.agents.update, **run.settings}
+        lines = as_lists(messages.reshape(len(messages), -1))
+        files[f"data/{variant}/corpus.jsonl"] = "".join(f"{line}\n" for line in lines)
+        results = {"score": score} | ({"acc": 100 * score} if objects else {})
+        files[f"data/{variant}/metadata.json"] = _json({"metrics": {"system": results}})
+    agents = game.agents if isinstance(game, SteppedGame) else 2
+    kind = run.settings["game"]["kind"]
+    system = {
+        "game_type": "signaling" if not stepped else "navigation" if kind == "grounded" else "conversation",
+        "game_subtype": kind,
+        "observation_type": "vector",
+        "observation_continuous": _sees_fractions(samples[0]),
+        "data_source": "natural" if run.folder.info.get("data") else "synthetic",
+        "variants": variants,
+        "seeding_available": True,
+        "multi_step": stepped,
+        "symmetric_agents": stepped,
+        "multi_utterance": stepped,
+        "more_than_2_agents": agents > 2,
+    }
+    origin = {"source": "emcom", "upstream_source": None, "paper": None}
+    files["system.json"] = _json({"origin": origin, "system": system})
+    line = "an episode, its utterances joined in order" if stepped else "a round"
+    first = shlex.quote(str(path / "data" / next(iter(variants))))
+    return files, [
+        f"A corpus of {counted(len(lines), 'line')} for each seed. A line is {line}. ELCC keeps no meanings.",
+        f"Read one back with `emcom analyze {first} --eos none`.",
+    ]
+
+
+def _sees_fractions(sample: Sample) -> bool:
+    game, states = sample.game, sample.trace.states
+    if isinstance(game, SteppedGame):
+        views = jax.tree.leaves(jax.jit(game.observe)(jax.tree.map(lambda array: array[0, 0], states)))
+    else:
+        views = [states.speaker_view]
+    return any((np.asarray(view, float) % 1).any() for view in views)
+
+
+def _marl_eval(
+    run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path
+) -> tuple[Contents, list[str]]:
+    game, settings, curves = run.experiment.game, run.settings, run.curves
+    update, horizon = everyone[0].update, game.steps if isinstance(game, SteppedGame) else 1
+    if not curves:
+        raise EmcomError(f"{run.path} has no curves. Resume it to write them again.")
+    runs = {}
+    for agents in everyone:
+        played = (evaluator.play(agents, SCORING, number) for number in range(_ABSOLUTE_BATCHES))
+        final = estimates(trace.episode.measures for trace in played)
+        # A one-shot game has no return but its score.
+        sources = {"return": "score"} | {name: name for name in final if name in curves}
+        points = np.flatnonzero((curves["seed"] == agents.seed) & (curves["update"] <= update))
+        record = {
+            f"step_{number}": {"step_count": int(curves["episodes"][point]) * horizon}
+            | {name: [curves[source][point]] for name, source in sources.items()}
+            for number, point in enumerate(points, 1)
+        }
+        record["absolute_metrics"] = {
+            name: [final[source].mean if agents.finite else None] for name, source in sources.items()
+        }
+        runs[f"seed_{agents.seed}"] = record
+    channel = settings["channel"]
+    algorithm = f"{settings['learner']['kind']}-{channel['estimator']}"
+    if channel["signal"] == "none":
+        algorithm = f"{settings['learner']['kind']}-no-channel"
+    return _json({"emcom": {settings["game"]["kind"].lower(): {algorithm: runs}}}), [
+        f"Each step holds one value a metric: its mean over {BATCH:,} episodes. step_count is the episodes "
+        f"trained on times {counted(horizon, 'step')}, the most that one can last.",
+        f"absolute_metrics is the policy at update {update:,}, not the best of the run, "
+        f"over {_ABSOLUTE_BATCHES * BATCH:,} fresh episodes.",
+    ]
+
+
+def _json(record: Any) -> str:
+    return json.dumps(plain(record), indent=1) + "\n"

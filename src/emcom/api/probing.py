@@ -1,0 +1,51 @@
+"""Opens a run's agents for questions."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+from emcom.core.game import OneShotGame
+from emcom.errors import EmcomError
+from emcom.metrics.analysis import Analysis
+from emcom.probes.language import analyse_language
+from emcom.probes.pair import PairProbe
+from emcom.probes.sample import Sample
+from emcom.probes.team import TeamProbe
+from emcom.report.wording import listed
+from emcom.training.evaluator import Agents, Evaluator
+from emcom.training.restore import load_agents
+from emcom.training.trainer import usable_cores
+
+if TYPE_CHECKING:
+    from emcom.api.run import Run
+
+
+def agents_of(run: "Run", update: int | None) -> tuple[Evaluator, list[Agents]]:
+    return Evaluator(run.experiment), load_agents(run.experiment, run.folder, update)[0]
+
+
+def analyse(run: "Run", update: int | None, options: dict[str, Any]) -> list[Analysis | None]:
+    evaluator, everyone = agents_of(run, update)
+    with ThreadPoolExecutor(usable_cores()) as workers:
+        return list(
+            workers.map(
+                lambda agents: analyse_language(evaluator, agents, **options) if agents.finite else None,
+                everyone,
+            )
+        )
+
+
+def open_probe(run: "Run", seed: int | None, update: int | None) -> PairProbe | TeamProbe:
+    if seed is not None and seed not in run.seeds:
+        raise EmcomError(f"{run.path} has no seed {seed!r}. Choose from {listed(run.seeds)}.")
+    evaluator, everyone = agents_of(run, update)
+    require_channel(run, evaluator)
+    agents = everyone[0 if seed is None else run.seeds.index(seed)]
+    if not agents.finite:
+        raise EmcomError(f"Seed {agents.seed} diverged. Choose another seed, or weights kept before it did.")
+    sample = Sample(evaluator, agents)
+    return PairProbe(sample) if isinstance(sample.game, OneShotGame) else TeamProbe(sample)
+
+
+def require_channel(run: "Run", evaluator: Evaluator) -> None:
+    if not evaluator.channel.connected:
+        raise EmcomError(f"The agents in {run.path} have no channel, so no messages. Train with one.")

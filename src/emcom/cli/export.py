@@ -1,0 +1,22 @@
+"""The `emcom export` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from emcom.cli.options import KeptUpdate, RunPath
+
+
+def export(
+    folder: RunPath,
+    out: Annotated[Path, Option(metavar="PATH", help="The file to write, or for elcc the folder.")],
+    format: Annotated[str, Option(metavar="NAME", help="csv, elcc or marl-eval.")] = "csv",
+    update: KeptUpdate = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace what is there.")] = False,
+) -> None:
+    """Write a run's messages or curves for other tools."""
+    import emcom
+
+    written = emcom.load(folder).export(out, format, update=update, overwrite=overwrite)
+    print(f"Wrote {written.path}", *written.notes, sep="\n")

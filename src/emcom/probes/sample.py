@@ -1,0 +1,89 @@
+"""A seed's sample of episodes, and the same episodes again with other messages."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float, Int, PyTree
+
+from emcom.channels.channel import Tampering
+from emcom.core.episode import Episode
+from emcom.core.game import Discrete, OneShotGame, SteppedGame
+from emcom.core.samplers import ILLEGAL
+from emcom.play.arena import Trace
+from emcom.training.compiling import SAMPLING
+from emcom.training.evaluator import BATCH, Agents, Evaluator
+from emcom.training.programs import Picks
+
+_MOST_BATCHES, _TURNS_A_SAMPLE = 4, 72
+
+
+class Sample:
+    """Everything here runs through the evaluator's one compiled program."""
+
+    def __init__(self, evaluator: Evaluator, agents: Agents) -> None:
+        self.evaluator, self.agents = evaluator, agents
+        self.experiment = evaluator.experiment
+        self.game, self.channel = self.experiment.game, evaluator.channel
+
+    @cached_property
+    def trace(self) -> Any:
+        """The first batch, untouched: a `Trace` of NumPy arrays."""
+        return self.evaluator.play(self.agents, SAMPLING)
+
+    @property
+    def batches(self) -> int:
+        """How many batches a probe may play. Long episodes get fewer."""
+        turns = self.game.steps * self.game.agents if isinstance(self.game, SteppedGame) else 1
+        return int(np.clip(_TURNS_A_SAMPLE // turns, 1, _MOST_BATCHES))
+
+    @cached_property
+    def episodes(self) -> Episode:
+        """The first batch and those after it."""
+        more = (self.evaluator.play(self.agents, SAMPLING, number) for number in range(1, self.batches))
+        return joined(trace.episode for trace in (self.trace, *more))
+
+    @property
+    def has_policy(self) -> bool:
+        """Whether the outputs for actions are logits, rather than Q-values or the actions themselves."""
+        kind = self.experiment.settings.learner.kind
+        trains_logits = kind == "pg" or (kind == "backprop" and isinstance(self.game, OneShotGame))
+        return trains_logits and isinstance(self.game.actions, Discrete)
+
+    def replay(self, episodes: Int[np.ndarray, " rows"], tampering: Tampering) -> Any:
+        """The trace, less its states, of the first batch's `episodes`, each under its row of `tampering`."""
+        traces = []
+        for start in range(0, len(episodes), BATCH):
+            count = min(BATCH, len(episodes) - start)
+            batch = start + np.arange(BATCH) % count
+            picks = Picks(episodes[batch].astype(np.int32), np.full(BATCH, -1, np.int32))
+            trace = self.evaluator.play(self.agents, SAMPLING, 0, take(tampering, batch), picks=picks)
+            traces.append(take(trace._replace(states=None), slice(count)))
+        return joined(traces)
+
+
+def take(tree: PyTree, index: Any) -> PyTree:
+    return jax.tree.map(lambda array: array[index], tree)
+
+
+def joined(batches: Iterable[Episode | Trace]) -> Any:
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
+
+
+def softmax(logits: Float[np.ndarray, "*batch choices"]) -> Float[np.ndarray, "*batch choices"]:
+    weights = np.exp(logits - logits.max(-1, keepdims=True), dtype=float)
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def has_choice(trace: Any) -> Bool[np.ndarray, "episodes steps agents"]:
+    """Who may take more than one discrete action."""
+    active = trace.episode.active
+    return active & ((trace.outputs > ILLEGAL).sum(-1) > 1).reshape(*active.shape, -1).any(-1)
+
+
+def episode_scores(episodes: Episode) -> Float[np.ndarray, " episodes"]:
+    """Each episode's score: the mean of the entries that count, or NaN if none does."""
+    scores = np.asarray(episodes.measures["score"], float).reshape(len(episodes.spoke), -1)
+    return np.ma.masked_invalid(scores).mean(1).filled(np.nan)

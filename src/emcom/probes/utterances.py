@@ -1,0 +1,138 @@
+"""What a seed's agents say, a row at a time. The analysis and the exports both read these rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+from emcom.core.episode import NOTHING, Episode
+from emcom.core.game import Game, SteppedGame
+from emcom.data.objects import Objects
+from emcom.games.objects import ObjectGame
+from emcom.metrics.corpus import Corpus
+from emcom.metrics.counting import sample_rows
+from emcom.probes.sample import Sample, episode_scores, joined, take
+from emcom.training.compiling import SAMPLING
+from emcom.training.evaluator import AS_DRAWN, BATCH
+from emcom.training.experiment import Experiment
+
+MOST_ANALYSED = 10 * BATCH
+"""The most objects or utterances in a seed's analysis."""
+
+
+@dataclass(frozen=True)
+class Utterances:
+    """A row is one object, one turn to speak, or all that an agent says in an episode about one thing."""
+
+    experiment: Experiment
+    messages: Shaped[np.ndarray, "rows width"]
+    meanings: Int[np.ndarray, "rows attributes"]
+    outcomes: Float[np.ndarray, " rows"]
+    """The score of the row's episode."""
+    episodes: Int[np.ndarray, " rows"]
+    speakers: Int[np.ndarray, " rows"]
+    times: Int[np.ndarray, " rows"] | None = None
+    """The step of a stepped game's turn."""
+    items: Int[np.ndarray, " rows"] | None = None
+    """Rows of the experiment's objects."""
+    complete: bool = False
+    note: str = ""
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    def corpus(self) -> Corpus | None:
+        """None where nobody spoke, or spoke in real numbers."""
+        if not (len(self) and self.experiment.arena.channel.signal.discrete):
+            return None
+        game, objects = self.experiment.game, self.experiment.objects
+        fields: dict[str, Any] = {}
+        if names := game.meaning_names():
+            fields = {
+                "meanings": self.meanings,
+                "attribute_names": list(names),
+                "value_names": list(names.values()),
+            }
+        if objects and self.items is not None:
+            fields |= object_columns(objects, self.items)
+        if not isinstance(game, SteppedGame) and ((self.outcomes >= 0) & (self.outcomes <= 1)).all():
+            fields["correct"] = self.outcomes
+        notes = [self.note] if self.note else []
+        return Corpus(self.messages, complete=self.complete, ordered=not lasts(game), notes=notes, **fields)
+
+
+def lasts(game: Game) -> bool:
+    return isinstance(game, SteppedGame) and game.lasting_meanings
+
+
+def object_columns(objects: Objects, items: Int[np.ndarray, " rows"]) -> dict[str, Any]:
+    """What is known of some objects beyond their attributes, under the names of a `Corpus`'s fields."""
+    columns: dict[str, Any] = {"held_out": objects.held_out[items]}
+    if objects.features is not None:
+        columns["features"] = objects.features[items]
+    if objects.names:
+        columns["names"] = [", ".join(objects.names[item]) for item in items]
+    if objects.labels:
+        columns["labels"] = [objects.labels[item] for item in items]
+    return columns
+
+
+def utterances_of(experiment: Experiment, played: Episode, most: int | None = None) -> Utterances:
+    """The rows of some episodes, in order of play. An object that was drawn twice counts once."""
+    record: Any = played
+    game, scores = experiment.game, episode_scores(played)
+    if lasts(game):
+        episodes, speakers = (index[:most] for index in np.nonzero(record.spoke.any(1)))
+        streams = record.messages.swapaxes(1, 2).reshape(*record.spoke.shape[::2], -1)[episodes, speakers]
+        first_turns = record.spoke.argmax(1)[episodes, speakers]
+        meanings = record.meanings[episodes, first_turns, speakers]
+        return Utterances(experiment, without_gaps(streams), meanings, scores[episodes], episodes, speakers)
+    turns = np.nonzero(record.spoke)
+    if isinstance(game, ObjectGame):
+        turns = take(turns, np.unique(record.topic[turns[0]], return_index=True)[1])
+    episodes, times, speakers = turns = take(turns, slice(most))
+    rows = Utterances(
+        experiment, record.messages[turns], record.meanings[turns], scores[episodes], episodes, speakers
+    )
+    if isinstance(game, ObjectGame):
+        return replace(rows, items=record.topic[episodes], complete=len(rows) >= int(game.pool.size))
+    return replace(rows, times=times if isinstance(game, SteppedGame) else None)
+
+
+def without_gaps(streams: Shaped[np.ndarray, "rows width"]) -> Shaped[np.ndarray, "rows width"]:
+    """Each row with its silences moved to the end."""
+    if streams.dtype.kind == "f":
+        return streams
+    return np.take_along_axis(streams, np.argsort(streams == NOTHING, -1, kind="stable"), -1)
+
+
+def collect(sample: Sample, most_objects: int | None = MOST_ANALYSED) -> Utterances:
+    """Every object once, or else the turns of the sample's episodes."""
+    if isinstance(sample.game, ObjectGame):
+        return _every_object(sample, sample.game, most_objects)
+    rows = utterances_of(sample.experiment, sample.episodes, MOST_ANALYSED)
+    played = f"{rows.episodes.max(initial=-1) + 1:,} fresh episodes"
+    if lasts(sample.game):
+        return replace(rows, note=f"A message is all that one agent says in one of {played}, less silences.")
+    return replace(rows, note=f"A message is one turn to speak, in {played}.")
+
+
+def _every_object(sample: Sample, game: ObjectGame, most: int | None) -> Utterances:
+    evaluator, total = sample.evaluator, len(game.pool.order)
+    items = sample_rows(total, most or total, np.random.default_rng(0))
+    played: list[Episode] = []
+    for variant, arena in ((game, evaluator.usual), (game.held_out(), evaluator.held_out)):
+        if variant is None:
+            continue
+        places = np.flatnonzero(np.isin(variant.pool.order[: variant.pool.size], items)).astype(np.int32)
+        for start in range(0, len(places), BATCH):
+            wanted = places[start : start + BATCH]
+            picks = AS_DRAWN._replace(places=np.resize(wanted, BATCH))
+            trace = evaluator.play(sample.agents, SAMPLING, len(played), arena=arena, picks=picks)
+            played.append(take(trace.episode, slice(len(wanted))))
+    complete = len(items) == total
+    which = f"each of the {total:,} objects" if complete else f"{len(items):,} of the {total:,} objects"
+    how = "" if complete else ", drawn at random"
+    note = f"The messages are the speaker's likeliest for {which}{how}. Accuracy is from one round for each."
+    return replace(utterances_of(sample.experiment, joined(played)), complete=complete, note=note)
