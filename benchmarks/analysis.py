@@ -60,6 +60,7 @@ def measure(*command: Any) -> dict[str, Any]:
     """Run a command that prints JSON. Adds its peak memory, and its whole time unless it timed itself."""
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -86,8 +86,9 @@ def test_without_meanings_the_rest_still_compute():
 
 def test_the_command_prints_only_json_and_never_imports_jax(corpus):
     script = (
-        "import sys, typer; from emcom.cli.analyze import analyze; app = typer.Typer(); app.command()(analyze); "
-        "app(sys.argv[1:], standalone_mode=False); assert not {'jax', 'scipy.stats', 'torch'} & set(sys.modules)"
+        "import sys, typer; from emcom.cli.analyze import analyze; "
+        "app = typer.Typer(); app.command()(analyze); app(sys.argv[1:], standalone_mode=False); "
+        "assert not {'jax', 'scipy.stats', 'torch'} & set(sys.modules)"
     )
     options = ["--meaning", "colour,shape", "--message-distance", "hamming", "--json", "--out", corpus.parent]
     printed = json.loads(subprocess.check_output([sys.executable, "-c", script, corpus, *options]))

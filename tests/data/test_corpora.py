@@ -62,7 +62,11 @@ def test_messages_as_people_write_them_in_a_cell(read, write):
 def test_json_lines_and_json_lists(read, row):
     rows = list(map(row, MESSAGES, MEANINGS))
     lines = "\ufeff" + "\r\n\r\n".join(map(json.dumps, rows))
-    for corpus in (read("a.jsonl", lines), read("b.json", lines), read("c.json", json.dumps(rows, indent=1))):
+    for corpus in (
+        read("a.jsonl", lines),
+        read("b.json", lines),
+        read("c.jsonl", json.dumps(rows, indent=1)),
+    ):
         assert (spelled(corpus), corpus.meanings.tolist()) == (SPELLED, CODES)
 
 
@@ -107,6 +111,7 @@ def test_a_symbol_in_each_column(read):
         ("1 2 3\n1 2 0", {"eos": 0}, ["1 2 3", "1 2"], "as you asked"),
         ("4 0 7\n4 0 2\n0 1 1", {"eos": "0"}, ["4", "4", ""], "as you asked"),
         ("a </s> b\nb", {"eos": "</s>"}, ["a", "b"], "as you asked"),
+        ("none left\nall", {"eos": "none"}, ["none left", "all"], "no end symbol"),
         ("1 2\n3", {"eos": 9}, ["1 2", "3"], "occurs in no message"),
         ("0 1 1;4 0;2;2\n1,0,1;3,4,0;1;1", {}, ["4", "3 4"], "as the format says"),
     ],
@@ -121,13 +126,32 @@ def test_columns_are_found_by_their_usual_names(read):
     corpus = read(
         "a.tsv",
         "seed\tName\tMessage\tx\ty\tclass\tcorrect\theld out\n"
-        "0\tant\ta b\t0,5\t1,25\tbug\tTRUE\t0\n1\tbee\tb\t0,75\t2,5\tbug\tFALSE\t1\n1\tcod\t\t0,1\t3\tfish\tTRUE\t0\n",
+        "0\tant\ta b\t0,5\t1,25\tbug\tTRUE\t0\n1\tbee\tb\t0,75\t2,5\tbug\tFALSE\t1\n"
+        "1\tcod\t\t0,1\t3\tfish\tTRUE\t0\n",
     )
     assert corpus.meanings is None
     assert corpus.features.tolist() == [[0.5, 1.25], [0.75, 2.5], [0.1, 3]]
     assert (list(corpus.names), list(corpus.labels)) == (["ant", "bee", "cod"], ["bug", "bug", "fish"])
     assert (corpus.correct.tolist(), corpus.held_out.tolist()) == ([1, 0, 1], [False, True, False])
     assert all(words in " ".join(corpus.notes) for words in ("meanings: x, y", "--group seed", "1 of the 3"))
+
+
+def test_a_usual_column_that_does_not_fit_is_left_out_with_a_note(read):
+    corpus = read("a.csv", "message,meaning,correct\n1,a,1\n2,b,n/a\n")
+    assert corpus.correct is None
+    assert "'correct' was not used as the outcome. Row 2" in " ".join(corpus.notes)
+
+
+def test_real_values_beside_categories_are_cut_into_quartiles():
+    corpus = read_corpus({"message": range(8), "kind": list("ab") * 4, "size": np.arange(8) / 4})
+    assert corpus.meanings[:, 1].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert corpus.features.shape == (8, 1)
+
+
+def test_pixels_are_real_valued_though_whole():
+    pictures = np.random.default_rng(0).integers(256, size=(40, 12, 12), dtype=np.uint8)
+    corpus = read_corpus({"message": range(40), "meaning": pictures})
+    assert (corpus.meanings, corpus.features.shape) == (None, (40, 144))
 
 
 def test_groups_come_in_natural_order():
@@ -160,6 +184,7 @@ def test_groups_come_in_natural_order():
         ("a.jsonl", '{"message": [1]}\n[3]', {}, "line 2, is not laid out"),
         ("a.jsonl", '{"message": [1]}\n{"mesage": [3]}', {}, "line 2, has no 'message'"),
         ("a.jsonl", "[0.25, 0.5]\n[0.1, 0.3]", {}, "fractions"),
+        ("a.jsonl", "[1, 2, null]\n[1, NaN, 3]", {}, "Row 2 has a missing symbol"),
         ("a.jsonl", "[[1], [2], [3]]", {}, "flat list"),
         ("a.txt", "1 2".encode("utf-16"), {}, "UTF-8"),
         ("a.txt", "1 " * 20_000 + "\n1" * 6000, {}, "limit"),

@@ -27,6 +27,12 @@ def test_random_messages_do_not_look_informative(rows, states):
     assert sum(curve.drops) < 0.1
 
 
+def test_luck_does_not_add_up_over_long_random_messages():
+    rng = np.random.default_rng(0)
+    corpora = [Corpus(rng.integers(9, size=(100, 100)), rng.integers(4, size=(100, 2))) for _ in range(5)]
+    assert np.mean([sum(evolution_from_corpus(corpus).drops) for corpus in corpora]) < 0.08
+
+
 def test_random_names_for_a_grid_count_only_if_declared_complete():
     messages = np.random.default_rng(0).integers(10, size=(len(GRID), 8))
     assert sum(evolution_from_corpus(Corpus(messages, GRID)).drops) < 0.05

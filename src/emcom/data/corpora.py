@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
@@ -143,16 +143,20 @@ def _from_columns(columns: Columns, layout: Layout, group: str | None) -> Corpus
     given = layout.meaning if layout.meaning is not None else columns.meaning
     meaning = _resolve("meaning", given or (), cells)
     free = {name: column for name, column in cells.items() if name not in {*message, *meaning, group}}
-    roles, extras = {}, {}
+    roles, extras, notes = {}, {}, []
     for role, (field, read, usual) in _ROLES.items():
         asked = getattr(layout, role)
         if (name := _usual(usual, free) if asked is None else _one(role, asked, cells)) is None:
             continue
         free.pop(name, None)
         # A column that merely has the usual name is left out if it cannot play the role.
-        with suppress(EmcomError) if asked is None else nullcontext():
+        try:
             _check_rows(len(cells[message[0]]), {name: cells[name]})
             extras[field], roles[role] = read(name, cells[name]), name
+        except EmcomError as error:
+            if asked is not None:
+                raise
+            notes.append(f"The column '{name}' was not used as the {role}. {error}")
     if given is None:
         meaning = (
             _meaning_columns(free, cells) or [roles[role] for role in ("name", "label") if role in roles][:1]
@@ -161,7 +165,13 @@ def _from_columns(columns: Columns, layout: Layout, group: str | None) -> Corpus
         role: [name] for role, name in roles.items()
     }
     listing = "; ".join(f"{role}: {', '.join(names)[:200]}" for role, names in used.items())
-    notes = [f"Columns used. {listing}."] if len(cells) > 1 else []
+    if len(cells) > 1:
+        hint = (
+            " The meanings are a guess: --meaning chooses others."
+            if given is None and len(meaning) > 1
+            else ""
+        )
+        notes.insert(0, f"Columns used. {listing}.{hint}")
     if group is None and (source := _mixed_source(free, meaning)):
         notes.append(
             f"Rows with different values of '{source}' are pooled. --group {source} keeps them apart."

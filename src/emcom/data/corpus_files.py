@@ -179,7 +179,8 @@ def _json_rows(path: Path) -> Iterator[tuple[int, Any]]:
 def _from_json(path: Path) -> dict[str, Cells]:
     """JSON Lines, or one JSON list of rows, or one JSON object of columns."""
     rows, unit = _json_rows(path), "line"
-    if path.suffix.lower() == ".json":
+    first = next(_lines(path))[1]
+    if path.suffix.lower() == ".json" or first in ("[", "{") or first.startswith("[{"):
         try:
             whole = json.loads("\n".join(line for _, line in _lines(path)))
         except (json.JSONDecodeError, RecursionError) as error:

@@ -15,13 +15,16 @@ from emcom.data.columns import (
     Vectors,
     as_categories,
     as_text,
+    is_embedding,
     is_few_valued,
     typed_columns,
 )
 from emcom.data.corpus_files import Cells
-from emcom.data.tables import NUMBER
+from emcom.data.features import Attribute, attribute
+from emcom.data.tables import MAX_COLUMNS, NUMBER
 from emcom.errors import EmcomError
 
+_WIDE = 128
 _NUMBER_LIST = rf"^[\[(]?\s*{NUMBER}((,?\s+){NUMBER})+\s*[\])]?$|^[\[(]{NUMBER}(,{NUMBER})+[\])]$"
 _WORD_LIST = r"""^[\[(]\s*['"].*[\])]$"""
 
@@ -37,42 +40,43 @@ def encode_meanings(columns: Mapping[str, Cells], decimal: str | None) -> tuple[
     written = typed_columns(
         {name: cells for name, cells in parts.items() if isinstance(cells, pa.Array)}, decimal
     )
-    attributes: dict[str, Categories] = {}
+    columns_read = {
+        name: written[name] if name in written else Vectors(cells) for name, cells in parts.items()
+    }
+    attributes: list[Attribute] = []
     numbers: dict[str, np.ndarray] = {}
-    for name, cells in parts.items():
-        column = written[name] if name in written else Vectors(cells)
+    real: list[str] = []
+    for name, column in columns_read.items():
         if isinstance(column, Unusable):
             raise EmcomError(f"The meanings in '{name}' are {column.reason}. Choose others with --meaning.")
         if isinstance(column, Categories):
-            attributes[name] = column
+            attributes.append(attribute(name, column))
             continue
-        matrix = numbers[name] = column.values.reshape(len(column.values), -1)
+        matrix = column.values.reshape(len(column.values), -1)
+        if (finite := np.isfinite(matrix).all(axis=1)).all():
+            numbers[name] = matrix
         if _is_categorical(matrix):
-            titles = [name] if matrix.shape[1] == 1 else [f"{name} {i + 1}" for i in range(matrix.shape[1])]
-            for title, values in zip(titles, matrix.T, strict=True):
-                attributes[title] = as_categories(Numbers(values.astype(float)))
-            del numbers[name]
-        elif not (finite := np.isfinite(matrix).all(axis=1)).all():
+            for index, values in enumerate(matrix.T, 1):
+                title = name if matrix.shape[1] == 1 else f"{name} {index}"
+                attributes.append(attribute(title, as_categories(Numbers(values.astype(float)))))
+        elif name in numbers:
+            real.append(name)
+        else:
             raise EmcomError(
                 f"Row {finite.argmin() + 1} has no number in '{name}'. Fill it in, or remove the row."
             )
-    fields = _attribute_fields(attributes, notes) if attributes else {}
-    if numbers and attributes:
+    if attributes and real:
+        binned = [name for name in real if numbers[name].shape[1] == 1 and np.ptp(numbers[name])]
+        attributes += [attribute(name, Numbers(numbers[name][:, 0].astype(float))) for name in binned]
         notes.append(
-            f"Real-valued meanings ({', '.join(numbers)[:200]}) count only in topsim, and only with "
-            "--meaning-distance euclidean or cosine."
+            f"Beside categories, real-valued meanings ({', '.join(real)[:200]}) are cut into quartiles, and "
+            "vectors are left out. --meaning-distance euclidean or cosine gives topsim the numbers alone."
         )
-    elif not numbers:
-        # Whole numbers can be measured as well as told apart.
-        numeric: list[Any] = [
-            parts[name] if name not in written else getattr(written[name], "values", ()) for name in parts
-        ]
-        if all(isinstance(values, np.ndarray) and np.isfinite(values).all() for values in numeric):
-            numbers = dict(zip(parts, numeric, strict=True))
-    if numbers:
-        fields["features"] = np.column_stack(list(numbers.values()))
-        fields["features"] = fields["features"].astype(
-            np.result_type(fields["features"], np.float32), copy=False
+    fields = _attribute_fields(attributes, notes) if attributes else {}
+    # Whole numbers can be measured as well as told apart, if every part of the meaning is a number.
+    if measured := [numbers[name] for name in (parts if len(numbers) == len(parts) else real)]:
+        fields["features"] = np.hstack(
+            measured, dtype=np.result_type(np.float32, *{m.dtype for m in measured})
         )
     return fields, notes
 
@@ -152,19 +156,19 @@ def _from_one_hot(matrix: np.ndarray) -> np.ndarray | None:
 
 
 def _is_categorical(matrix: np.ndarray) -> bool:
+    if matrix.shape[1] > _WIDE and (matrix.shape[1] > MAX_COLUMNS or is_embedding(matrix)):
+        return False  # pixels, though they are whole numbers
     whole = matrix.dtype.kind != "f" or not (np.isinf(matrix) | (matrix > np.floor(matrix))).any()
     return whole or all(map(is_few_valued, matrix.T))
 
 
-def _attribute_fields(attributes: Mapping[str, Categories], notes: list[str]) -> dict[str, Any]:
-    if gaps := [name for name, column in attributes.items() if (column.codes < 0).any()]:
+def _attribute_fields(attributes: list[Attribute], notes: list[str]) -> dict[str, Any]:
+    if gaps := [one.name for one in attributes if one.values[-1] == MISSING]:
         notes.append(f"A missing cell counts as a value of its own in: {', '.join(gaps)[:200]}.")
     return {
-        "meanings": np.column_stack(
-            [column.codes % (len(column.values) + 1) for column in attributes.values()]
-        ),
-        "attribute_names": list(attributes),
-        "value_names": [(*column.values, MISSING) for column in attributes.values()],
+        "meanings": np.column_stack([one.codes for one in attributes]),
+        "attribute_names": [one.name for one in attributes],
+        "value_names": [one.values for one in attributes],
     }
 
 

@@ -57,6 +57,7 @@ def _from_array(array: np.ndarray, split: str, notes: list[str]) -> tuple[Symbol
         return _from_cells(pa.array(array), split, notes)
     array = array.reshape(len(array), -1)
     present = array == array
+    _refuse_gaps(np.flatnonzero((present[:, 1:] & ~present[:, :-1]).any(axis=1)))
     flat = array[present]
     if flat.dtype.kind == "f" and not (np.isfinite(flat).all() and (flat == flat.round()).all()):
         raise EmcomError(_NOT_SYMBOLS)
@@ -66,7 +67,7 @@ def _from_array(array: np.ndarray, split: str, notes: list[str]) -> tuple[Symbol
 
 def _from_cells(cells: pa.Array, split: str, notes: list[str]) -> tuple[Symbols, list[str]]:
     check_size(len(cells), 1)
-    if not hasattr(cells.type, "value_type"):
+    if written := not hasattr(cells.type, "value_type"):
         if (text := as_text(cells)) is None:
             raise EmcomError(f"A message must be text, a number or a list, not {cells.type}.")
         cells = _split_text(text.fill_null(""), split, notes)
@@ -74,7 +75,9 @@ def _from_cells(cells: pa.Array, split: str, notes: list[str]) -> tuple[Symbols,
     if hasattr(flat.type, "value_type") or (tokens := as_text(flat)) is None:
         raise EmcomError("A message must be a flat list of symbols. Join its parts, or take their argmax.")
     # Empty cells pad a message that is spread over columns.
-    rows = pc.list_parent_indices(cells).filter(tokens.is_valid()).to_numpy()
+    rows, present = pc.list_parent_indices(cells).to_numpy(), tokens.is_valid().to_numpy(zero_copy_only=False)
+    if not written:
+        _refuse_gaps(rows[1:][present[1:] & ~present[:-1] & (rows[1:] == rows[:-1])])
     encoded = tokens.drop_null().dictionary_encode()
     spellings = [_plain(token) for token in encoded.dictionary.to_pylist()]
     if any("." in name for name in spellings) and all(re.fullmatch(NUMBER, name) for name in spellings):
@@ -82,7 +85,14 @@ def _from_cells(cells: pa.Array, split: str, notes: list[str]) -> tuple[Symbols,
     names = sorted(set(spellings), key=lambda name: (len(name), name))
     numbers = {name: number for number, name in enumerate(names)}
     ids = np.array([numbers[name] for name in spellings], np.int32)[encoded.indices.to_numpy()]
-    return _padded(ids, np.bincount(rows, minlength=len(cells))), names
+    return _padded(ids, np.bincount(rows[present], minlength=len(cells))), names
+
+
+def _refuse_gaps(rows: Int[np.ndarray, " faulty"]) -> None:
+    if len(rows):
+        raise EmcomError(
+            f"Row {rows[0] + 1} has a missing symbol within its message. Fill it in, or remove it."
+        )
 
 
 def _plain(token: str) -> str:
@@ -138,10 +148,10 @@ def _end_symbol(
     """The symbol that ends a message, if any, and a sentence that says how that was decided."""
     if eos is not None or format_eos is not None:
         name, why = (str(eos), "as you asked") if eos is not None else (format_eos, "as the format says")
-        if name in names:
-            return names.index(name), f"The end symbol is {name}, {why}. It and all that follows were cut."
         if name == "none":
             return None, f"There is no end symbol, {why}."
+        if name in names:
+            return names.index(name), f"The end symbol is {name}, {why}. It and all that follows were cut."
         return None, f"The end symbol {name} occurs in no message, so nothing was cut."
     lengths = np.count_nonzero(symbols != PAD, axis=1)
     last = symbols[np.flatnonzero(lengths), lengths[lengths > 0] - 1]

@@ -14,6 +14,7 @@ from emcom.metrics.counting import UndefinedMetric, recode, row_ids
 
 PAD = -1
 MAX_ROWS = 10_000_000
+MAX_LENGTH = 100_000
 MAX_CELLS = 100_000_000
 _MAX_CODE = np.iinfo(np.int32).max - 1
 _PER_ROW = ("messages", "meanings", "features", "names", "labels", "correct", "held_out")
@@ -23,10 +24,10 @@ def check_size(rows: int, width: int) -> None:
     """Refuse a corpus that would not fit, before it is padded."""
     if not rows:
         raise EmcomError("The corpus has no messages.")
-    if rows > MAX_ROWS or rows * width > MAX_CELLS:
+    if rows > MAX_ROWS or width > MAX_LENGTH or rows * width > MAX_CELLS:
         raise EmcomError(
             f"The corpus has {rows:,} messages of up to {width:,} symbols. The limit is {MAX_ROWS:,} "
-            f"messages, and {MAX_CELLS:,} for messages times the longest length. Analyse a sample of it."
+            f"messages, {MAX_LENGTH:,} symbols in one, and {MAX_CELLS:,} for their product. Use a sample."
         )
 
 
@@ -168,13 +169,13 @@ class Corpus:
         meaning_marks = rng.integers(1, 1 << 12, keys[0].max() + 1)[keys[0]]
         position_marks = rng.integers(1, 1 << 12, (self.messages.shape[1],)).tolist()
         symbols, vocabulary = recode(self.messages + 1)
-        # A symbol is known by where it is used. Whole numbers keep the sums free of rounding.
-        usage = np.zeros(len(vocabulary))
+        # A symbol is known by where it is used.
+        usage = np.zeros(len(vocabulary), np.int64)
         for column, mark in zip(symbols.T, position_marks, strict=True):
-            usage += np.bincount(column, meaning_marks * mark, len(vocabulary))
-        fingerprint, symbol_marks = np.zeros(self.rows, np.int64), usage.astype(np.int64)
+            np.add.at(usage, column, meaning_marks * mark)
+        fingerprint = np.zeros(self.rows, np.int64)
         for column in symbols.T:
-            fingerprint = fingerprint * 1_000_003 + symbol_marks[column]
+            fingerprint = fingerprint * 1_000_003 + usage[column]
         keys.append(fingerprint)
         if self.meanings is not None and self.features is not None:
             keys.append(self.features.sum(axis=1))

@@ -15,6 +15,7 @@ from emcom.metrics.cooccurrence import Levels
 from emcom.metrics.counting import entropy, pair_ids, recode, representatives, sample_rows
 
 _SYMBOLS_PER_POSITION = 256
+_SCORED_ROWS = (64, 4000)
 _SMOOTHINGS = np.array([0.001, 0.05, 0.25, 0.6, 1], np.float32)
 _PSEUDO_COUNTS = np.array([0.01, 0.3, 3, 30, 1e6], np.float32)
 _SOFTEST, _SHARPENINGS = 0.125, 5  # evidence is weighted by 1/8, 1/4, 1/2, 1 or 2
@@ -26,7 +27,7 @@ class Effort:
 
     rows: int = 20_000
     regressors: int = 1024
-    scores: int = 200_000_000
+    scores: int = 100_000_000
 
 
 def decoded_entropies(
@@ -43,24 +44,24 @@ def decoded_entropies(
         return np.zeros(tokens.shape[1] + 1)
     stand_ins = representatives(states)
     regression = _Regression(_regressors(described[stand_ins], effort.regressors, rng))
-    scored = sample_rows(len(states), max(effort.scores // (len(sizes) * max(tokens.shape[1], 1)), 64), rng)
+    affordable = effort.scores // (len(sizes) * max(tokens.shape[1], 1))
+    scored = sample_rows(len(states), int(np.clip(affordable, *_SCORED_ROWS)), rng)
     truth = (np.arange(len(scored)), states[scored])
     prior = (sizes / len(states)).astype(np.float32)
     prior_loss = -np.log2(prior[states[scored]]).mean()
     evidence = np.zeros((len(scored), len(sizes)), np.float32)
     prefixes = np.zeros(len(states), np.int32)
+    beliefs = prior[states[scored]][None, :]
+    # Among many positions some fit by luck, so each has to beat chance by this many nats to be heard.
+    margin = 2 + np.log(max(tokens.shape[1], 1))
     for column in tokens.T:
         symbols, _ = recode(column + 1)
         prefixes = pair_ids(prefixes, symbols)
-        if not symbols.any():
-            entropies.append(entropies[-1])
-            continue
-        symbols = _merge_rare(symbols)
-        by_state, own = _symbol_model(symbols, states, sizes, stand_ins, regression)
-        update = by_state[symbols[scored]]
-        update[truth] = own[scored]
-        evidence += update
-        loss = _best_loss(_true_state_beliefs(evidence, prior, truth), prefixes, states, scored)
+        model = _symbol_model(_merge_rare(symbols), states, sizes, stand_ins, regression, scored, margin)
+        if model is not None:
+            evidence += model
+            beliefs = _true_state_beliefs(evidence, prior, truth)
+        loss = _best_loss(beliefs, prefixes, states, scored)
         # The ratio cancels the luck of which rows were scored. A decoder may also ignore the latest token.
         entropies.append(min(entropies[0] * loss / prior_loss, entropies[-1]))
     return np.array(entropies, float)
@@ -108,8 +109,10 @@ def _symbol_model(
     sizes: Int[np.ndarray, " states"],
     stand_ins: Int[np.ndarray, " states"],
     regression: _Regression,
-) -> tuple[Float[np.ndarray, "symbols states"], Float[np.ndarray, " rows"]]:
-    """log p(symbol | state) for rival states, and for each row's own symbol and state without that row."""
+    scored: Int[np.ndarray, " scored"],
+    margin: float,
+) -> Float[np.ndarray, "scored states"] | None:
+    """log p(each scored row's symbol | state), or None if the state does not help to predict the symbol."""
     overall = (np.bincount(symbols) / len(symbols)).astype(np.float32)
     counts = np.bincount(symbols * len(sizes) + states, minlength=len(overall) * len(sizes))
     counts = counts.reshape(len(overall), -1).astype(np.float32)
@@ -128,11 +131,16 @@ def _symbol_model(
     fits = blend(
         *(part[None, None, tuning] for part in own), _SMOOTHINGS[:, None, None], _PSEUDO_COUNTS[None, :, None]
     )
-    best = np.unravel_index(fits.sum(axis=2).argmax(), fits.shape[:2])
+    totals = fits.sum(axis=2)
+    if totals.max() < totals[-1, -1] + margin:  # the last blend ignores the state
+        return None
+    best = np.unravel_index(totals.argmax(), totals.shape)
     weights = _SMOOTHINGS[best[0]], _PSEUDO_COUNTS[best[1]]
     # Rivals lose a row too. Otherwise the true state could be told by being the one that is a row short.
     counts[symbols[stand_ins], np.arange(len(sizes))] -= 1
-    return blend(counts, others[None, :], fitted, overall[:, None], *weights), blend(*own, *weights)
+    model = blend(counts, others[None, :], fitted, overall[:, None], *weights)[symbols[scored]]
+    model[np.arange(len(scored)), states[scored]] = blend(*own, *weights)[scored]
+    return model
 
 
 def _true_state_beliefs(
@@ -148,9 +156,11 @@ def _true_state_beliefs(
     )  # the floor keeps every power above zero
     true_prior = prior[truth[1]]
     beliefs = [true_prior]
-    for _ in range(_SHARPENINGS):
-        beliefs.append(likelihood[truth].astype(float) * true_prior / (likelihood @ prior))
-        np.square(likelihood, out=likelihood)
+    for sharpened in range(_SHARPENINGS):
+        if sharpened:
+            np.square(likelihood, out=likelihood)
+        # einsum, because waking BLAS's threads costs more than this product.
+        beliefs.append(likelihood[truth].astype(float) * true_prior / np.einsum("rs,s->r", likelihood, prior))
     return np.minimum(np.stack(beliefs), 1)
 
 

@@ -11,6 +11,7 @@ from emcom.errors import EmcomError, suggest
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.counting import UndefinedMetric, recode
 
+MAX_EDIT_LENGTH = 2000
 MESSAGE_DISTANCES = {
     "edit": "edit distance, not normalised",
     "edit-mean": "edit distance divided by the mean of the two lengths",
@@ -68,6 +69,8 @@ class Edit(Distance):
     """Levenshtein distance between messages without their padding."""
 
     def __init__(self, corpus: Corpus, name: str = "edit") -> None:
+        if corpus.lengths.max() > MAX_EDIT_LENGTH:
+            raise UndefinedMetric(f"Edit distance is limited to {MAX_EDIT_LENGTH:,} symbols. Use hamming.")
         symbols, vocabulary = recode(corpus.messages + 1)
         self.name, self.lengths = name, corpus.lengths
         # rapidfuzz compares many bytes at once, and other sequences more slowly.

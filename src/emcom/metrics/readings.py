@@ -109,12 +109,17 @@ def mean_metrics(analyses: Iterable[Analysis]) -> dict[str, Any]:
     records = [analysis.metrics for analysis in analyses]
     if len(records) == 1:
         return dict(records[0])
-    means = {}
+    means: dict[str, Any] = {}
     for name in dict.fromkeys(name for record in records for name in record):
         values = [record[name] for record in records if record.get(name) is not None]
-        if not name.endswith(("_p", "_ci95")):
+        if name.endswith(("_p", "_ci95")):
+            continue
+        if len({np.shape(value) for value in values}) != 1:
+            means[name] = None
+        else:
+            # A count on which all agree stays a whole number.
             means[name] = (
-                np.mean(values, axis=0).tolist() if len({np.shape(v) for v in values}) == 1 else None
+                values[0] if values.count(values[0]) == len(values) else np.mean(values, axis=0).tolist()
             )
     return means
 
@@ -146,7 +151,7 @@ def reading(name: str, metrics: Mapping[str, Any], methods: Mapping[str, str]) -
     ):
         sentences.append(template.format(metrics[companion]))
     if name == "mutual_information" and methods.get("entropy_evolution") == "held-out decoder":
-        sentences.append("Counting overstates it for this corpus, so read the entropy removed instead.")
+        sentences.append("Counting may overstate it for this corpus: the entropy removed does not.")
     if name == "entropy_removed" and metrics.get("entropy_evolution"):
         sentences.append(f"The doubt starts at {metrics['entropy_evolution'][0]:.2f}.")
     if name == "topsim" and "message_distance" in methods:

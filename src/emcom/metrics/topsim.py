@@ -1,6 +1,8 @@
 """Topographic similarity: do similar meanings get similar messages?"""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +33,7 @@ MANTEL_ROWS = 300
 _SORTED_PAIRS = 12_500_000  # real distances must all be held to be ranked
 _TABLE_CELLS = 1 << 18
 _BLOCK_ROWS, _BLOCK_COLUMNS = 256, 2048
+_MOST_THREADS = 8
 _GROUPS, _GROUP_T = 32, 2.04  # Student's t at 95% with 31 degrees of freedom
 
 
@@ -152,20 +155,23 @@ def _count_pairs(
     meanings: Distance, messages: Distance, rows: int, weights: Float[np.ndarray, " rows"] | None
 ) -> Float[np.ndarray, "meaning_levels message_levels"]:
     """How many pairs lie at each two distances. Ranks follow from this table, so nothing is sorted."""
-    assert meanings.levels
-    assert messages.levels
-    table = np.zeros(meanings.levels * messages.levels)
-    cell_type = np.min_scalar_type(len(table))
-    for band, columns in _blocks(rows):
-        cells = meanings.between(band, columns).astype(cell_type, copy=False) * cell_type.type(
-            messages.levels
-        )
-        cells += messages.between(band, columns).astype(cell_type, copy=False)
+    shape = (meanings.levels or 0, messages.levels or 0)
+    size = shape[0] * shape[1]
+    cell_type = np.min_scalar_type(size)
+
+    def count(block: tuple[slice, slice]) -> Float[np.ndarray, " cells"]:
+        band, columns = block
+        cells = meanings.between(*block).astype(cell_type, copy=False) * cell_type.type(shape[1])
+        cells += messages.between(*block).astype(cell_type, copy=False)
         pair_weights = None if weights is None else np.outer(weights[band], weights[columns]).ravel()
         # A diagonal square holds each pair twice, and each row against itself.
-        table += np.bincount(cells.ravel(), pair_weights, len(table)) * (0.5 if band == columns else 1)
+        return np.bincount(cells.ravel(), pair_weights, size) * (0.5 if band == columns else 1)
+
+    # rapidfuzz and NumPy release the interpreter's lock, so threads share the work.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        table = sum(threads.map(count, _blocks(rows)), np.zeros(size))
     table[0] -= (rows if weights is None else weights.sum()) / 2
-    return table.reshape(meanings.levels, messages.levels)
+    return table.reshape(shape)
 
 
 def _sort_pairs(meanings: Distance, messages: Distance, rows: int) -> tuple[Int[np.ndarray, " cells"], ...]:

@@ -106,6 +106,7 @@ def _evolution_chart(kind: str, curves: Mapping[str, EntropyEvolution]) -> Marku
         lines,
         x_label=f"{mean.unit}s heard",
         y_label="bits",
+        references={"certainty": 0},
         title=f"Entropy evolution: {kind[:1].lower()}{kind[1:]}",
         caption=readings.evolution_reading(mean),
     )
