@@ -149,7 +149,10 @@ def test_claims_and_failures_are_shown_even_when_no_run_finished(tmp_path):
         {"claim": "Gaze helps", "published": "yes", "measured": None, "ci95": None, "holds": False},
     ]
     page = write_comparison({}, tmp_path / "page.html", "Study", claims, {"gaze": "Out of memory."})
-    assert table_rows(page)[1:] == ["Talk pays yes 0.430 0.400 0.380 to 0.420", "Gaze helps no yes n/a n/a"]
+    assert table_rows(page)[1:] == [
+        "Talk pays yes 0.43 0.400 0.380 to 0.420 n/a",
+        "Gaze helps no yes n/a n/a n/a",
+    ]
     assert sections(page) == ["verdict", "claims", "failures"]
     assert "Claims that hold: 1 of 2." in words(page)
     assert "Out of memory." in words(page)

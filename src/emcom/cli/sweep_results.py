@@ -15,6 +15,7 @@ from emcom.studies.results import REPORT_FILE, Results
 
 
 def print_sweep(results: Results) -> None:
+    """Each arm's score, then the claims, then whatever failed."""
     console, path, failures = Console(), results.folder.path, results.failures
 
     def say(words: str, style: str = "") -> None:
@@ -26,7 +27,9 @@ def print_sweep(results: Results) -> None:
         label, score = name if name == source.arm else f"{name} (of {source.arm})", run.score
         rows.append([label, number(score["mean"]), interval(score["ci95"]), str(score["n"]), run.share])
     rows += [[name, "failed"] for name in failures]
-    console.print(_table(("arm", "score", "95% interval", "n", "communicate"), rows))
+    # With spaces, a long name wraps between its settings and not inside a number.
+    spaced = [[name.replace(",", ", "), *cells] for name, *cells in rows]
+    console.print(_table(("arm", "score", "95% interval", "n", "communicate"), spaced))
     if results.rows:
         console.print(_table(HEADER, [claim_row(row) for row in results.rows]))
         for row in results.claims:

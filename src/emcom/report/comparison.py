@@ -244,12 +244,22 @@ def _each_seed(run: Outcome) -> str:
 
 def _differing(arms: Sequence[Arm]) -> dict[str, list[str]]:
     """Each arm's value of every setting on which the arms disagree."""
-    settings = [{"recipe": arm.run.info["recipe"], **arm.run.settings} for arm in arms]
+    settings = [_whole_settings(arm.run) for arm in arms]
     values = {
         key: [each.get(key, UNSET) for each in settings]
         for key in dict.fromkeys(key for each in settings for key in each)
     }
     return {key: row for key, row in values.items() if len(set(row)) > 1}
+
+
+def _whole_settings(run: Outcome) -> dict[str, str]:
+    """A schedule stays one value, so that it shares a column with the other arms' plain numbers."""
+    whole = {"recipe": run.info["recipe"]}
+    for key, value in run.settings.items():
+        words = key.split(".")
+        setting, shown = ".".join(words[:2]), " ".join([*words[2:], value])
+        whole[setting] = f"{whole[setting]}, {shown}" if setting in whole else shown
+    return whole
 
 
 def _settings_table(arms: Sequence[Arm]) -> Table | None:

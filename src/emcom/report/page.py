@@ -16,7 +16,7 @@ from emcom.runs.files import write_atomic
 
 def with_code(text: str) -> Markup:
     """Escaped text, with what stands between backticks set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 environment = Environment(

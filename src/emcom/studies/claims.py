@@ -95,7 +95,9 @@ class Source:
         controls = {f"controls.{name}": result for name, result in self.summary["controls"].items()}
         results = {**self.summary["metrics"], **controls, "communicates": self.summary["communicates"]}
         values = {name: result["per_seed"] for name, result in results.items() if result}
-        analyses = [analysis["metrics"] if analysis else {} for analysis in self.language]
+        analyses: list[dict[str, Any]] = [
+            analysis["metrics"] if analysis else {} for analysis in self.language
+        ]
         for name in dict.fromkeys(name for metrics in analyses for name in metrics):
             found = [metrics.get(name) for metrics in analyses]
             if not any(isinstance(value, list) for value in found):

@@ -54,8 +54,12 @@ def results_page(records: list[dict[str, Any]]) -> str:
 def _section(record: Mapping[str, Any]) -> str:
     rows = [[*HEADER, "test"], ["---"] * (len(HEADER) + 1)]
     for row in record["claims"]:
-        rows.append([*map(_escaped, claim_row(row)), _escaped(f"{row['test']}. {row.get('reason', '')}")])
-    facts = [f"- {name.capitalize()}: {_escaped(value)}" for name, value in how_run(record).items()]
+        reason = _escaped(row.get("reason", ""))
+        rows.append([*map(_escaped, claim_row(row)), f"{_code(row['test'])} {reason}".strip()])
+    facts = [
+        f"- {name.capitalize()}: {_code(value) if name == 'command' else _escaped(value)}"
+        for name, value in how_run(record).items()
+    ]
     blocks = [
         f"## {_escaped(record['study'])}",
         _escaped(f"{record['description'].rstrip('.')}. {tally(record['claims'])}"),
@@ -64,6 +68,10 @@ def _section(record: Mapping[str, Any]) -> str:
         *map(_escaped, record["notes"]),
     ]
     return "\n\n".join(blocks)
+
+
+def _code(text: str) -> str:
+    return _escaped(text) if {"`", "|"} & set(text) else f"`{printable(text)}`"
 
 
 def _escaped(text: str) -> str:

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from emcom.metrics.intervals import over_seeds, ratio
+from emcom.studies.claims import Claim, Source, judge
+
+
+def source(arm, scores, bosdis=()):
+    summary = {
+        "seeds": list(range(len(scores))),
+        "metrics": {"score": over_seeds(scores)},
+        "controls": {"mute": over_seeds([0.5] * len(scores))},
+        "communicates": {"per_seed": [score is not None and score > 1 for score in scores]},
+        "reference": {"oracle": 4.0, "silent": None},
+        "reference_metrics": {"oracle": {"return": -1.0}},
+    }
+    return Source(arm, summary, [value and {"metrics": {"bosdis": value}} for value in bosdis])
+
+
+SOURCES = {
+    "a": source("a", [1.0, 2.0, 3.0], bosdis=[0.1, 0.2, 0.3]),
+    "b": source("b", [2.0, 3.1, 3.9]),
+    "a-changed": source("a", [2.0, 3.1, 3.9]),
+    "lost": source("lost", [1.0, None, 3.0], bosdis=[0.1, None, 0.3]),
+    "alone": source("alone", [2.0]),
+}
+
+
+def judged(measure, **rest):
+    return judge(Claim(claim="It is so", measure=measure, **rest), SOURCES)
+
+
+# Student's t is 4.3027 at two degrees of freedom, so 1, 2, 3 has the half width 4.3027 / sqrt(3) = 2.4841.
+@pytest.mark.parametrize(
+    ("measure", "second", "mean", "ci95", "n"),
+    [
+        ("a", {}, 2, [-0.4841, 4.4841], [3]),
+        ("a:language.bosdis", {}, 0.2, [-0.0484, 0.4484], [3]),
+        ("a:communicates", {}, 2 / 3, [-0.7676, 2.1009], [3]),
+        ("a", {"minus": "a:controls.mute"}, 1.5, [-0.9841, 3.9841], [3]),
+        ("a-changed", {"minus": "a"}, 1, [0.7516, 1.2484], [3]),
+        ("a", {"minus": "alone:reference.oracle"}, -2, [-4.4841, 0.4841], [3]),
+        ("a", {"over": "b:reference.oracle"}, 0.5, [-0.1210, 1.1210], [3]),
+        ("a:reference_metrics.oracle.return", {"over": "b:reference.oracle"}, -0.25, None, []),
+    ],
+)
+def test_worked_values(measure, second, mean, ci95, n):
+    row = judged(measure, informative=True, **second)
+    assert row["measured"] == pytest.approx(mean)
+    assert row["ci95"] == (ci95 and pytest.approx(ci95, abs=1e-4))
+    assert (row["n"], row["holds"]) == (n, None)
+
+
+def test_separately_trained_arms_are_not_paired():
+    welch = stats.ttest_ind([2.0, 3.1, 3.9], [1.0, 2.0, 3.0], equal_var=False).confidence_interval()
+    row = judged("b", minus="a", above=0, by="interval")
+    assert row["ci95"] == pytest.approx(list(welch))
+    assert (row["holds"], row["n"], row["test"]) == (False, [3, 3], "b:score - a:score, interval above 0")
+    assert judged("a-changed", minus="a", above=0, by="interval")["holds"] is True
+
+
+@pytest.mark.parametrize(
+    ("bounds", "holds"),
+    [
+        ({"at_least": 2}, True),
+        ({"above": 2}, False),
+        ({"at_most": 2}, True),
+        ({"below": 2}, False),
+        ({"at_least": 0, "at_most": 1.9}, False),
+        ({"at_least": 0, "at_most": 5}, True),
+        ({"at_least": 0, "at_most": 5, "by": "interval"}, False),
+        ({"at_least": -1, "at_most": 5, "by": "interval"}, True),
+    ],
+)
+def test_bounds(bounds, holds):
+    assert judged("a", **bounds)["holds"] is holds
+
+
+@pytest.mark.parametrize(
+    ("measure", "rest", "reason"),
+    [
+        ("lost", {}, "lost:score has no value for seed 1."),
+        ("a", {"over": "lost:language.bosdis"}, "lost:language.bosdis has no value for seed 1."),
+        ("crashed", {}, "crashed failed or has not finished."),
+        ("a:reference.silent", {}, "a:reference.silent is not known for this game."),
+        ("alone", {"by": "interval"}, "One seed gives no interval."),
+        ("a-changed", {"over": "a", "by": "interval"}, "The divisor cannot be told from zero"),
+    ],
+)
+def test_what_cannot_be_measured_does_not_hold(measure, rest, reason):
+    row = judged(measure, at_most=1e9, **rest)
+    assert row["holds"] is False
+    assert row["reason"].startswith(reason)
+
+
+@given(st.integers(0, 10**6), st.integers(3, 9), st.sampled_from([-1e3, -1.0, 1e-3]))
+def test_a_paired_ratio_ends_where_the_t_test_turns(seed, count, scale):
+    a, b = scale * np.random.default_rng(seed).normal([[3], [10]], 1, (2, count))
+    for end in ratio(a.tolist(), b.tolist(), paired=True)["ci95"]:
+        assert stats.ttest_1samp(a - end * b, 0).pvalue == pytest.approx(0.05)
+
+
+def test_an_unpaired_ratio_covers_the_truth_19_times_in_20():
+    rng = np.random.default_rng(0)
+    draws = [(rng.normal(-0.4, 0.05, 4).tolist(), rng.normal(-1, 0.15, 5).tolist()) for _ in range(2000)]
+    intervals = [ratio(a, b, paired=False)["ci95"] for a, b in draws]
+    assert np.mean([low <= 0.4 <= high for low, high in intervals]) == pytest.approx(0.95, abs=0.015)
+
+
+def test_ratios_without_spread_or_divisor():
+    assert ratio([1.0, 1.0], [2.0, 2.0], paired=False) == {"mean": 0.5, "ci95": [0.5, 0.5]}
+    assert ratio([1.0, 2.0], [-1.0, 1.0], paired=True)["mean"] is None
