@@ -17,7 +17,7 @@ from emcom.core.game import SteppedGame
 from emcom.data.tables import write_csv
 from emcom.errors import EmcomError, suggest
 from emcom.probes.messages import as_lists, spell
-from emcom.probes.sample import Sample, episode_scores
+from emcom.probes.sample import Sample, episode_scores, take
 from emcom.probes.utterances import Utterances, collect, object_columns
 from emcom.report.wording import counted, listed
 from emcom.runs.files import plain, write_atomic, writing
@@ -176,7 +176,7 @@ def _elcc(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) 
 def _sees_fractions(sample: Sample) -> bool:
     game, states = sample.game, sample.trace.states
     if isinstance(game, SteppedGame):
-        views = jax.tree.leaves(jax.jit(game.observe)(jax.tree.map(lambda array: array[0, 0], states)))
+        views = jax.tree.leaves(jax.jit(lambda state: game.observe(state))(take(states, (0, 0))))
     else:
         views = [states.speaker_view]
     return any((np.asarray(view, float) % 1).any() for view in views)
@@ -205,14 +205,12 @@ def _marl_eval(
             name: [final[source].mean if agents.finite else None] for name, source in sources.items()
         }
         runs[f"seed_{agents.seed}"] = record
-    channel = settings["channel"]
-    algorithm = f"{settings['learner']['kind']}-{channel['estimator']}"
-    if channel["signal"] == "none":
-        algorithm = f"{settings['learner']['kind']}-no-channel"
+    estimator = run.experiment.settings.channel.estimator if evaluator.channel.connected else "no-channel"
+    algorithm = f"{settings['learner']['kind']}-{estimator}"
     return _json({"emcom": {settings["game"]["kind"].lower(): {algorithm: runs}}}), [
         f"Each step holds one value a metric: its mean over {BATCH:,} episodes. step_count is the episodes "
         f"trained on times {counted(horizon, 'step')}, the most that one can last.",
-        f"absolute_metrics is the policy at update {update:,}, not the best of the run, "
+        f"absolute_metrics is the policy at update {update:,}, which may not be the best, "
         f"over {_ABSOLUTE_BATCHES * BATCH:,} fresh episodes.",
     ]
 

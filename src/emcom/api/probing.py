@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from emcom.core.game import OneShotGame
-from emcom.errors import EmcomError
+from emcom.errors import EmcomError, suggest
 from emcom.metrics.analysis import Analysis
 from emcom.probes.language import analyse_language
 from emcom.probes.pair import PairProbe
@@ -18,12 +18,17 @@ from emcom.training.trainer import usable_cores
 if TYPE_CHECKING:
     from emcom.api.run import Run
 
+_OPTIONS = ("message_distance", "meaning_distance", "estimator", "permutations")
+
 
 def agents_of(run: "Run", update: int | None) -> tuple[Evaluator, list[Agents]]:
     return Evaluator(run.experiment), load_agents(run.experiment, run.folder, update)[0]
 
 
 def analyse(run: "Run", update: int | None, options: dict[str, Any]) -> list[Analysis | None]:
+    for name in options:
+        if name not in _OPTIONS:
+            raise EmcomError(f"A run's analysis has no option '{name}'. {suggest(name, _OPTIONS)}")
     evaluator, everyone = agents_of(run, update)
     with ThreadPoolExecutor(usable_cores()) as workers:
         return list(

@@ -68,8 +68,14 @@ def dictionary(counts: Cooccurrence) -> list[DictionaryEntry]:
     uses, base_rates = counts.word_counts(together), concepts.counts / corpus.rows
     spreads = np.outer(np.sqrt(base_rates * (1 - base_rates)), np.sqrt(uses * (corpus.rows - uses)))
     correlations = (together - np.outer(base_rates, uses)) / np.maximum(spreads, 1e-9)
-    best, strength = correlations.argmax(axis=0), correlations.max(axis=0).round(9)
-    hits = together[best, np.arange(len(best))]
+    best, words = correlations.argmax(axis=0), np.arange(len(symbols))
+    if not corpus.ordered:
+        # Such a word often stands for a whole meaning, so it also gets each value that it nearly implies.
+        implies = 2 * together >= np.outer(1 + base_rates, uses)
+        implies[best, words] = True
+        best, words = np.nonzero(implies)
+        symbols, positions, uses = symbols[words], positions[words], uses[words]
+    strength, hits = correlations[best, words].round(9), together[best, words]
     # A Chernoff bound, allowing for the number of pairings tried. A tiny table is judged more gently.
     needed = min(np.log(together.size) + 2, corpus.rows / 4)
     sound = (strength > 0) & (uses * _divergence(hits / uses, base_rates[best]) >= needed)
@@ -81,6 +87,7 @@ def dictionary(counts: Cooccurrence) -> list[DictionaryEntry]:
         if not stronger or (positions[word] and positions[stronger[0]]):
             stronger.append(word)
     kept = sorted((word for words in chosen.values() for word in words), key=lambda word: -strength[word])
+    lead = positions if corpus.ordered else symbols
     return [
         DictionaryEntry(
             symbol=clipped(corpus.symbol_name(symbols[word])),
@@ -92,7 +99,7 @@ def dictionary(counts: Cooccurrence) -> list[DictionaryEntry]:
             recall=float(hits[word] / concepts.counts[best[word]]),
             base_rate=float(base_rates[best[word]]),
         )
-        for word in sorted(kept[:_ENTRIES], key=lambda word: (positions[word], best[word]))
+        for word in sorted(kept[:_ENTRIES], key=lambda word: (lead[word], best[word]))
     ]
 
 

@@ -12,8 +12,7 @@ MAX_TRE_VALUES = 2000
 def posdis(counts: Cooccurrence) -> float:
     """How far each position speaks of one attribute alone (Chaabouni et al. 2020)."""
     _need_two_attributes(counts)
-    if not counts.corpus.ordered:
-        raise UndefinedMetric("A symbol's position means little in these messages.")
+    _need_order(counts)
     return _mean_gap(*counts.position_information, "The symbol at each position never varies.")
 
 
@@ -54,6 +53,7 @@ def tree_reconstruction_error(counts: Cooccurrence) -> float:
     Messages are one-hot over position and symbol, so least squares finds the optimum exactly.
     """
     _need_two_attributes(counts)
+    _need_order(counts)
     corpus, concepts = counts.corpus, counts.concepts
     free = concepts.telling
     if len(free) > MAX_TRE_VALUES:
@@ -72,6 +72,11 @@ def tree_reconstruction_error(counts: Cooccurrence) -> float:
     explained = (covariance * np.linalg.solve(gram, covariance)).sum()
     variance = (counts.slots.counts * (1 - counts.slots.counts / corpus.rows)).sum()
     return round(max(float(variance - explained) / corpus.rows, 0.0), 6)
+
+
+def _need_order(counts: Cooccurrence) -> None:
+    if not counts.corpus.ordered:
+        raise UndefinedMetric("A symbol's position means little in these messages.")
 
 
 def _need_two_attributes(counts: Cooccurrence) -> None:

@@ -70,6 +70,7 @@ def _stepped(sample: Sample, rows: Utterances, options: dict[str, Any]) -> Analy
         analysis = _of_corpus(rows, options | {"evolution": over_states()})
     else:
         analysis = _of_corpus(rows, options)
+        analysis.evolutions[:] = [replace(curve, label="One message alone") for curve in analysis.evolutions]
         _add_curve(analysis, "entropy_evolution_by_step", over_states)
     _add_curve(analysis, "entropy_evolution_over_actions", partial(transcripts.action_evolution, *arguments))
     if policies := transcripts.policy_evolution(sample):

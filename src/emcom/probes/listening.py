@@ -43,9 +43,12 @@ def candidate_posterior(sample: Sample, rows: Utterances) -> EntropyEvolution | 
     agrees = language[round.candidate_items[:rounds]] == language[round.item[:rounds], None]
     fits = np.logical_and.accumulate(np.insert(agrees, 0, True, axis=2), axis=2)
     curve = evolution_from_beliefs(
-        fits.swapaxes(1, 2), label="The true posterior over the candidates", estimator="true posterior"
+        fits.swapaxes(1, 2), label="The ideal listener", estimator="true posterior"
     )
-    return replace(curve, reason="No listener's log loss can be expected to lie below this.")
+    return replace(
+        curve,
+        reason="It knows the language and sees the candidates. No log loss can be expected to lie lower.",
+    )
 
 
 def omission(sample: Sample) -> float:

@@ -15,6 +15,7 @@ from emcom.probes.messages import batch_of, brief
 Names = Mapping[str, Sequence[str]]
 ANY = -1
 """The code of an attribute that a meaning leaves open."""
+_LONGEST_DESCRIPTION = 100
 
 
 def read_codes(meaning: Any, names: Names) -> Int[np.ndarray, " attributes"]:
@@ -77,7 +78,8 @@ class Catalogue:
             return ", ".join(self.objects.names[row])
         codes = self.objects.attributes[row]
         has_twins = self.objects.features is not None and len(self._by_codes[codes.tobytes()]) > 1
-        return f"row {row}" if has_twins or not self.names else describe_codes(codes, self.names)
+        described = describe_codes(codes, self.names)
+        return f"row {row}" if has_twins or not 0 < len(described) <= _LONGEST_DESCRIPTION else described
 
     def has_name(self, text: str) -> bool:
         return text in self._by_name

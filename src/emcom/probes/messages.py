@@ -87,6 +87,6 @@ def _checked(numbers: list[float], signal: Signal, turns: int) -> list[float]:
     if len(numbers) > turns * signal.length:
         room = f", even over {counted(turns, 'step')}" if turns > 1 else ""
         raise EmcomError(f"it is too long{room}.")
-    if not signal.serial and len(numbers) % signal.length:
+    if not signal.serial and (not numbers or len(numbers) % signal.length):
         raise EmcomError("it is too short.")
     return numbers

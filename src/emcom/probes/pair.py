@@ -42,16 +42,17 @@ class PairProbe:
         objects = sample.experiment.objects
         self.catalogue = Catalogue(objects) if objects else None
         self.pair: Any = sample.agents.team
+        self._shapes: Any = sample.experiment.needs
         # Noise and price play no part here, and may be schedules.
         self.channel = Channel(sample.channel.signal, sample.channel.hard().sampler, None)
 
     @property
     def picks(self) -> bool:
         """Whether the listener chooses among candidates."""
-        return self.pair.candidate_encoder is not None
+        return self._shapes.candidates is not None
 
     def speak(self, meanings: Any = None, rows: Any = None, features: Any = None) -> list[list[Any]]:
-        views = self._views((meanings, rows, features), self.pair.speaker.encoder.weight.shape[0])
+        views = self._views((meanings, rows, features), self._shapes.speaker_view.shape[0])
         if not len(views):
             return []
         return as_lists(_in_chunks(lambda chunk: _speak(self.pair, self.channel, chunk), views, _CHUNK_ROWS))
@@ -89,7 +90,7 @@ class PairProbe:
         return Answers(scores.argmax(-1), softmax(scores))
 
     def _candidates(self, given: Forms, rounds: int | None) -> Float[np.ndarray, "... features"]:
-        width = self.pair.candidate_encoder.weight.shape[0]
+        width = self._shapes.candidates.shape[1]
         if not self.catalogue and given[2] is None:
             raise EmcomError("This game has no table of candidates. Give what they look like with features=.")
         if self.catalogue and rounds is None and all(part is None for part in given):

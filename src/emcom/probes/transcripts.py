@@ -23,11 +23,11 @@ def state_evolution(game: Game, played: Episode, estimator: str, effort: Effort)
         words, turns = (part.swapaxes(1, 2)[talks] for part in (_words(played), record.spoke))
         meanings = np.take_along_axis(record.meanings, record.spoke.argmax(1)[:, None, :, None], 1)
         curve = _credited(words, turns, meanings[:, 0][talks], estimator, effort)
-        return replace(curve, label="What a speaker means, step by step")
+        return replace(curve, label="What a speaker means")
     if record.topic is None:
         raise UndefinedMetric("The game names no lasting meaning and no secret for the talk to reveal.")
     curve = _credited(_merged(played), record.spoke.sum(2), record.topic, estimator, effort)
-    return replace(curve, label="The game's secret, from all that is said")
+    return replace(curve, label="The game's secret", reason=f"{_secret_in_words(game)}{curve.reason}")
 
 
 def action_evolution(game: Game, played: Episode, estimator: str, effort: Effort) -> EntropyEvolution:
@@ -42,7 +42,7 @@ def action_evolution(game: Game, played: Episode, estimator: str, effort: Effort
     ending = row_ids(np.column_stack([last, deeds]))
     curve = _credited(_merged(played), record.spoke.sum(2), ending, estimator, effort)
     reason = f"The action is the episode's last step with what is done on it, by whomever. {curve.reason}"
-    return replace(curve, label="The closing action, from all that is said", over="actions", reason=reason)
+    return replace(curve, label="The closing action", over="actions", reason=reason)
 
 
 def policy_evolution(sample: Sample) -> EntropyEvolution | None:
@@ -59,6 +59,12 @@ def policy_evolution(sample: Sample) -> EntropyEvolution | None:
     return EntropyEvolution(
         "The agents' policies", "listener's policy", entropies.tolist(), None, "actions", "step", reason
     )
+
+
+def _secret_in_words(game: Any) -> str:
+    """The first line of the docstring that a game gives its `secret`, if any."""
+    lines = (type(game).secret.__doc__ or "").strip().splitlines()
+    return f"The state is {lines[0][:1].lower()}{lines[0][1:]} " if lines else ""
 
 
 def _words(played: Episode) -> Int[np.ndarray, "episodes steps agents"]:
@@ -88,5 +94,7 @@ def _credited(
     tokens = np.stack([turns, words], -1).reshape(len(words), -1, 1)
     curve = evolution_from_steps(tokens, states, estimator=estimator, effort=effort)
     entropies = curve.entropies[0] - np.cumsum([0, *curve.drops[1::2]])
-    reason = f"{curve.reason} What an episode gives away by ending, or by its turns to speak, is not counted."
+    reason = (
+        f"{curve.reason} Messages get no credit for what an episode's end, or a turn to speak, gives away."
+    )
     return replace(curve, entropies=np.maximum(entropies, 0).tolist(), reason=reason)

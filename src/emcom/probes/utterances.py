@@ -29,7 +29,7 @@ class Utterances:
     messages: Shaped[np.ndarray, "rows width"]
     meanings: Int[np.ndarray, "rows attributes"]
     outcomes: Float[np.ndarray, " rows"]
-    """The score of the row's episode."""
+    """The score of the row's episode, or an object's mean score over its rounds."""
     episodes: Int[np.ndarray, " rows"]
     speakers: Int[np.ndarray, " rows"]
     times: Int[np.ndarray, " rows"] | None = None
@@ -112,10 +112,14 @@ def collect(sample: Sample, most_objects: int | None = MOST_ANALYSED) -> Utteran
     if isinstance(sample.game, ObjectGame):
         return _every_object(sample, sample.game, most_objects)
     rows = utterances_of(sample.experiment, sample.episodes, MOST_ANALYSED)
-    played = f"{rows.episodes.max(initial=-1) + 1:,} fresh episodes"
-    if lasts(sample.game):
-        return replace(rows, note=f"A message is all that one agent says in one of {played}, less silences.")
-    return replace(rows, note=f"A message is one turn to speak, in {played}.")
+    unit = (
+        "all that one agent says in an episode, less silences (4x20 is twenty 4s)"
+        if lasts(sample.game)
+        else "one turn to speak"
+    )
+    played = f"{sample.batches * BATCH:,} fresh episodes"
+    cut = f"the first {MOST_ANALYSED:,} of " if len(rows) == MOST_ANALYSED else "all those of "
+    return replace(rows, note=f"A message is {unit}. These are {cut}{played}.")
 
 
 def _every_object(sample: Sample, game: ObjectGame, most: int | None) -> Utterances:
@@ -130,9 +134,12 @@ def _every_object(sample: Sample, game: ObjectGame, most: int | None) -> Utteran
             wanted = places[start : start + BATCH]
             picks = AS_DRAWN._replace(places=np.resize(wanted, BATCH))
             trace = evaluator.play(sample.agents, SAMPLING, len(played), arena=arena, picks=picks)
-            played.append(take(trace.episode, slice(len(wanted))))
+            # A batch with room to spare repeats its objects, and each one's outcome is the mean.
+            repeats = np.arange(BATCH) % len(wanted)
+            score = np.bincount(repeats, episode_scores(trace.episode)) / np.bincount(repeats)
+            played.append(take(trace.episode, slice(len(wanted)))._replace(measures={"score": score}))
     complete = len(items) == total
     which = f"each of the {total:,} objects" if complete else f"{len(items):,} of the {total:,} objects"
     how = "" if complete else ", drawn at random"
-    note = f"The messages are the speaker's likeliest for {which}{how}. Accuracy is from one round for each."
+    note = f"The messages are the speaker's likeliest for {which}{how}."
     return replace(utterances_of(sample.experiment, joined(played)), complete=complete, note=note)

@@ -22,7 +22,7 @@ Curves = Mapping[str, Float[np.ndarray, " rows"]]
 PAGE, RECORD = "analysis.html", "analysis.json"
 # How each file can be known as an earlier report, which alone may be replaced.
 _OWN_MARKS = {PAGE: b'<section id="language"', RECORD: b'"frequency_by_rank"'}
-_TILES = ("lexicon_size", "mean_length", "entropy_removed", "topsim", "posdis")
+_TILES = ("lexicon_size", "symbols_in_use", "mean_length", "entropy_removed", "topsim", "posdis")
 _TRACKED = {
     "topsim": "topsim",
     "lexicon_size": "distinct messages",
@@ -122,10 +122,15 @@ def _training_charts(curves: Curves) -> list[Markup]:
         for line in seed_lines(curves, f"entropy_{count}", f"H{count}", colour)[-1:]
     ]
     if lines:
-        caption = "Ht is the doubt left after t symbols or steps, as a mean over seeds."
+        caption = (
+            "Ht is the doubt left after t symbols, or in a stepped game t steps, as a mean over seeds. "
+            "This and the next charts come from each point's own episodes, which hold no withheld meaning."
+        )
         title = "Entropy evolution in training"
         charts.append(line_chart(lines, x_label="updates", y_label="bits", title=title, caption=caption))
     for name, unit in _TRACKED.items():
+        if name == "symbols_in_use" and np.array_equal(curves.get(name, ()), curves.get("lexicon_size", ())):
+            continue
         if (lines := seed_lines(curves, name)) and np.nanmin(curves[name]) < np.nanmax(curves[name]):
             title = f"{readings.title(name).capitalize()} in training"
             charts.append(line_chart(lines, x_label="updates", y_label=unit, title=title))

@@ -44,7 +44,7 @@ class Experiment:
         if kind not in GAMES:
             check_shapes(experiment.game)
         check_compatible(
-            settings, experiment.game, has_scene=isinstance(getattr(experiment._needs, "view", None), Scene)
+            settings, experiment.game, has_scene=isinstance(getattr(experiment.needs, "view", None), Scene)
         )
         return experiment
 
@@ -59,14 +59,14 @@ class Experiment:
         return Arena(self.game, build_channel(self.settings), self.learner.explorer(self.game.actions), shake)
 
     def new_team(self, seed: int) -> Team:
-        rng, agent, needs = np.random.default_rng(seed), self.settings.agent, self._needs
+        rng, agent, needs = np.random.default_rng(seed), self.settings.agent, self.needs
         if isinstance(needs, Sizes):
             return (Modular if agent.kind == "modular" else Recurrent)(rng, agent, needs)
         assert isinstance(self.game, OneShotGame)
         return Pair(rng, agent, self.arena.channel.signal, needs, self.game.actions)
 
     @cached_property
-    def _needs(self) -> Round | Sizes:
+    def needs(self) -> Round | Sizes:
         """The shapes that the agents must fit."""
         game = self.game
         if isinstance(game, OneShotGame):
