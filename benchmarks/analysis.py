@@ -6,17 +6,14 @@ Every measurement runs in a fresh process, so that peak memory is its own.
 """
 
 import argparse
-import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import numpy as np
+from measuring import can_import, measure, spread
 
 ATTRIBUTES, VALUES, VOCABULARY, LENGTH = 5, 10, 20, 10
 
@@ -50,23 +47,8 @@ def write_corpus(folder: Path, rows: int) -> Path:
     np.savez(path := folder / f"{rows}.npz", messages=messages, meanings=meanings)
     header = ",".join(["message", *(f"attribute_{index}" for index in range(ATTRIBUTES))])
     row_format = " ".join(["%d"] * LENGTH) + ",%d" * ATTRIBUTES
-    np.savetxt(
-        path.with_suffix(".csv"), np.hstack([messages, meanings]), row_format, header=header, comments=""
-    )
+    np.savetxt(path.with_suffix(".csv"), np.hstack([messages, meanings]), row_format, header=header, comments="")
     return path
-
-
-def measure(*command: Any) -> dict[str, Any]:
-    """Run a command that prints JSON. Adds its peak memory, and its whole time unless it timed itself."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command[0]} failed.")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return {"seconds": time.perf_counter() - start, "megabytes": megabytes} | json.loads(output)
 
 
 def analyze(path: Path) -> dict[str, Any]:
@@ -74,34 +56,22 @@ def analyze(path: Path) -> dict[str, Any]:
     return found | {"topsim": found["metrics"]["topsim"], "ci95": found["metrics"].get("topsim_ci95")}
 
 
-def has_peer(python: str) -> bool:
-    try:
-        return subprocess.run([python, "-c", "import emlangkit"], capture_output=True).returncode == 0
-    except OSError:
-        return False
-
-
 def print_row(work: str, runs: list[dict[str, Any]], peer: list[dict[str, Any]] | None = None) -> None:
     seconds = [run["seconds"] for run in runs]
-    spread = f" ({min(seconds):.3g} to {max(seconds):.3g})" if len(runs) > 1 else ""
     ratio = f"{median(run['seconds'] for run in peer) / median(seconds):,.1f}x" if peer else ""
     bounds = runs[0]["ci95"]
-    value = f"{runs[0]['topsim']:.6f}, " + (
-        f"sampled, {bounds[0]:.4f} to {bounds[1]:.4f}" if bounds else "exact"
-    )
+    value = f"{runs[0]['topsim']:.6f}, " + (f"sampled, {bounds[0]:.4f} to {bounds[1]:.4f}" if bounds else "exact")
     memory = max(run["megabytes"] for run in runs)
-    print(f"| {work} | {median(seconds):.3g}{spread} | {memory:,.0f} | {value} | {ratio} |", flush=True)
+    print(f"| {work} | {spread(seconds)} | {memory:,.0f} | {value} | {ratio} |", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peer-python", default=sys.executable, help="an interpreter that has emlangkit")
     parser.add_argument("--repeats", type=int, default=3, help="alternating runs at 3,000 messages")
     parser.add_argument("--small", action="store_true", help="leave out 50,000 and 1,000,000 messages")
     options = parser.parse_args()
-    if not (with_peer := has_peer(options.peer_python)):
+    if not (with_peer := can_import(options.peer_python, "emlangkit")):
         print(f"emlangkit is skipped: {options.peer_python} cannot import it. Give --peer-python.\n")
     print("| Work | Seconds: median (range) | Peak MB | Topsim | Faster than emlangkit's topsim |")
     print("|---|---|---|---|---|")

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import emcom
+from emcom.cli import main
+
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -16,3 +19,34 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the outside data sets are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def referential_run(tmp_path_factory):
+    """Two seeds that have learned a small game. Tests must not change this folder, nor the next two."""
+    changes = {"game.attributes": 3, "game.values": 4, "train.keep_every": 200, "train.eval_episodes": 2048}
+    out = tmp_path_factory.mktemp("referential")
+    return emcom.train("referential", seeds=2, updates=600, set=changes, out=out, quiet=True)
+
+
+@pytest.fixture(scope="session")
+def switch_run(tmp_path_factory):
+    return emcom.train("switch-dial", seeds=2, out=tmp_path_factory.mktemp("switch"), quiet=True)
+
+
+@pytest.fixture(scope="session")
+def grounded_run(tmp_path_factory):
+    changes = {"game.steps": 8, "train.eval_episodes": 1024}
+    return emcom.train("grounded", updates=300, set=changes, out=tmp_path_factory.mktemp("grounded"), quiet=True)
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command line in this process, and gives its exit status, output and errors."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return (stop.value.code or 0, *capsys.readouterr())
+
+    return run

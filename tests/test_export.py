@@ -84,9 +84,7 @@ def test_marl_eval_holds_the_curves_and_says_what_is_absolute(switch_run, tmp_pa
     assert [step["step_count"] for step in steps] == (6 * switch_run.curves["episodes"][own]).tolist()
     assert list(runs["seed_1"])[-1] == "absolute_metrics"
     assert absolute.keys() == steps[0].keys() - {"step_count"}
-    assert absolute["score"][0] == pytest.approx(
-        switch_run.summary["metrics"]["score"]["per_seed"][1], abs=0.04
-    )
+    assert absolute["score"][0] == pytest.approx(switch_run.summary["metrics"]["score"]["per_seed"][1], abs=0.04)
     assert "may not be the best, over 10,240" in notes[1]
 
 

@@ -27,9 +27,7 @@ def talk(monkeypatch, capsys):
 
 def test_both_sides_of_a_referential_game(referential_run, talk):
     message = spell(referential_run.speak([[1, 2, 3]])[0])
-    said, named, heard = talk(
-        referential_run, "say 1 2 3", "a1=1, a2=2, a3=3", f"hear {message}", "quit", "1"
-    )
+    said, named, heard = talk(referential_run, "say 1 2 3", "a1=1, a2=2, a3=3", f"hear {message}", "quit", "1")
     assert said == named == f"The speaker says: {message or 'nothing'}\n{heard.rstrip()}"
     picked = referential_run.experiment.objects.attributes[referential_run.listen([message]).choices[0]]
     assert heard.splitlines()[1].endswith("a1={}, a2={}, a3={}".format(*picked))

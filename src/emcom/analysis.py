@@ -51,9 +51,7 @@ def analyze(
     if meanings is None and not extras and (column or isinstance(messages, str | PathLike)):
         return analyze_file(table or messages, **options)
     layout, options = _split_options(options)
-    cells = (
-        as_cells(messages) if table is None else table[column] if column in table else joined_positions(table)
-    )
+    cells = as_cells(messages) if table is None else table[column] if column in table else joined_positions(table)
     described = {} if meanings is None else named_columns(meanings) or {"meaning": as_cells(meanings)}
     return analyze_corpus(build_corpus(cells, described, extras, layout), **options)
 
@@ -71,10 +69,7 @@ def analyze_file(source: Any, **options: Any) -> Analysis:
 def analyze_groups(source: Any, group: str, **options: Any) -> dict[str, Analysis]:
     """Like `analyze_file`, for each value of the column `group`."""
     layout, options = _split_options(options)
-    return {
-        value: analyze_corpus(corpus, **options)
-        for value, corpus in read_groups(source, group, layout).items()
-    }
+    return {value: analyze_corpus(corpus, **options) for value, corpus in read_groups(source, group, layout).items()}
 
 
 def _split_options(options: dict[str, Any]) -> tuple[Layout, dict[str, Any]]:

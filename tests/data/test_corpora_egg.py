@@ -26,15 +26,7 @@ def tensor(array, key, shape=None):
     strides = tuple(stride // array.itemsize for stride in array.strides)
     layout = opcodes(0) + opcodes(shape or array.shape) + opcodes(strides) + opcodes(False)
     hooks = b"ccollections\nOrderedDict\n)R"
-    return (
-        b"ctorch._utils\n_rebuild_tensor_v2\n("
-        + storage
-        + opcodes(array.size)
-        + b"tQ"
-        + layout
-        + hooks
-        + b"tR"
-    )
+    return b"ctorch._utils\n_rebuild_tensor_v2\n(" + storage + opcodes(array.size) + b"tQ" + layout + hooks + b"tR"
 
 
 def dump(path, edit=lambda data: data, shape=None, **fields):

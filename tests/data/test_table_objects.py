@@ -191,9 +191,7 @@ def test_pickles_are_never_opened(tmp_path):
 GRID = np.array([*product(range(3), repeat=3), (9, 0, 0)])
 
 
-@pytest.mark.parametrize(
-    "table", [GRID, normal(28, 3), normal(28, 20)], ids=["codes", "numbers", "embedding"]
-)
+@pytest.mark.parametrize("table", [GRID, normal(28, 3), normal(28, 20)], ids=["codes", "numbers", "embedding"])
 @given(order=st.permutations(range(28)))
 def test_the_withheld_rows_do_not_depend_on_row_order(table, order):
     held_out = make(table, 0.25).held_out

@@ -8,9 +8,7 @@ from scipy import stats
 
 from emcom.metrics.intervals import difference, over_seeds
 
-scores = st.lists(
-    st.integers(-1000, 1000).map(lambda value: value / 100), min_size=2, max_size=12, unique=True
-)
+scores = st.lists(st.integers(-1000, 1000).map(lambda value: value / 100), min_size=2, max_size=12, unique=True)
 
 
 def test_three_seeds_use_students_t_with_two_degrees_of_freedom():
@@ -54,9 +52,7 @@ def test_equal_seeds_give_an_interval_of_no_width():
 
 @given(scores)
 def test_the_interval_agrees_with_scipy(values):
-    assert over_seeds(values)["ci95"] == pytest.approx(
-        list(stats.ttest_1samp(values, 0).confidence_interval())
-    )
+    assert over_seeds(values)["ci95"] == pytest.approx(list(stats.ttest_1samp(values, 0).confidence_interval()))
 
 
 @given(scores, scores)

@@ -20,13 +20,9 @@ def test_synthetic_corpora(shared_data, index):
     uncut, cut, egg = measured(eos="none"), measured(eos=0, message_distance="edit-mean"), case["egg"]
     for key in ("topsim_edit", "posdis", "bosdis", "message_entropy", "meaning_entropy", "mutual_info"):
         assert uncut[SAME.get(key, key)] == pytest.approx(case["emlangkit"][key], abs=1e-5), key
-        assert (cut if key == "bosdis" else uncut)[SAME.get(key, key)] == pytest.approx(egg[key], abs=1e-5), (
-            key
-        )
+        assert (cut if key == "bosdis" else uncut)[SAME.get(key, key)] == pytest.approx(egg[key], abs=1e-5), key
     assert cut["posdis"] == pytest.approx(egg["posdis"], abs=1e-5)
-    assert measured(eos=0, message_distance="hamming")["topsim"] == pytest.approx(
-        egg["topsim_hamming"], abs=1e-5
-    )
+    assert measured(eos=0, message_distance="hamming")["topsim"] == pytest.approx(egg["topsim_hamming"], abs=1e-5)
     assert cut["topsim"] == pytest.approx(egg.get("topsim_edit_cut_at_eos", egg["topsim_edit"]), abs=1e-5)
 
 

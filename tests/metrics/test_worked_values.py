@@ -123,25 +123,18 @@ def test_bosdis_leaves_padding_out():
 
 
 def test_zero_shot_accuracy():
-    metrics = analyze(
-        [1, 2, 3, 4, 5], correct=[1, 1, 1, 0, 1], held_out=[False, False, False, True, True]
-    ).metrics
+    metrics = analyze([1, 2, 3, 4, 5], correct=[1, 1, 1, 0, 1], held_out=[False, False, False, True, True]).metrics
     assert [metrics[name] for name in ("accuracy", "seen_accuracy", "zero_shot_accuracy")] == [0.8, 1, 0.5]
 
 
 def test_dictionary_tells_fixed_positions_from_free_ones():
     def entries(language):
         found = analyze(spoken(language), MEANINGS).dictionary
-        return {
-            (e["symbol"], e["position"], e["attribute"], e["value"], e["precision"], e["recall"])
-            for e in found
-        }
+        return {(e["symbol"], e["position"], e["attribute"], e["value"], e["precision"], e["recall"]) for e in found}
 
     def expected(first, second):
         places = ((1, first, "meaning 1"), (4, second, "meaning 2"))
-        return {
-            (str(start + v), place, name, str(v), 1, 1) for start, place, name in places for v in range(3)
-        }
+        return {(str(start + v), place, name, str(v), 1, 1) for start, place, name in places for v in range(3)}
 
     assert entries("perfect") == expected(1, 2)
     assert entries("free order") == expected(None, None)
@@ -150,9 +143,7 @@ def test_dictionary_tells_fixed_positions_from_free_ones():
 
 def test_grid_and_examples_show_the_commonest_messages():
     meanings = {"colour": ["red"] * 4 + ["blue"], "shape": ["box", "box", "box", "ball", "box"]}
-    result = analyze(
-        ["a x", "a x", "a y", "a x", "b x"], meanings, names=["brick", "brick", "crate", "apple", "sea"]
-    )
+    result = analyze(["a x", "a x", "a y", "a x", "b x"], meanings, names=["brick", "brick", "crate", "apple", "sea"])
     assert (result.grid["row_values"], result.grid["column_values"]) == (["blue", "red"], ["ball", "box"])
     assert result.grid["cells"][0][0] == {"count": 0, "messages": []}
     assert result.grid["cells"][1][1]["messages"] == [

@@ -231,9 +231,7 @@ def test_an_episode_that_ends_is_not_credited_to_its_messages(speaks_of_it, left
     spoke = np.stack([np.ones(200, bool), secret == 1], 1)[..., None]
     messages = np.where(spoke, 1 + speaks_of_it * secret[:, None, None], -1)[..., None]
     played = Episode(messages, spoke, None, None, spoke, None, {}, secret)
-    assert transcripts.state_evolution(Switch(), played, "auto", QUICK_EFFORT).entropies == pytest.approx(
-        left
-    )
+    assert transcripts.state_evolution(Switch(), played, "auto", QUICK_EFFORT).entropies == pytest.approx(left)
 
 
 def test_a_word_for_a_whole_meaning_is_listed_under_each_attribute():

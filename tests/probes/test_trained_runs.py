@@ -24,9 +24,7 @@ def test_the_stored_analysis_covers_every_object_and_needs_no_jax(referential_ru
         _, ideal, belief = found.evolutions
         assert ideal.entropies[0] == pytest.approx(np.log2(5))
         assert belief.log_loss[-1] < belief.log_loss[0] - 1
-    code = (
-        f"import emcom, sys; emcom.load({str(referential_run.path)!r}).analyze(); print('jax' in sys.modules)"
-    )
+    code = f"import emcom, sys; emcom.load({str(referential_run.path)!r}).analyze(); print('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
 
 

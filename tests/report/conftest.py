@@ -30,9 +30,7 @@ def described(
 
     def above(levels):
         pairs = zip(scores, levels, strict=True)
-        return [
-            score is not None and (None if level is None else score > level + 0.02) for score, level in pairs
-        ]
+        return [score is not None and (None if level is None else score > level + 0.02) for score, level in pairs]
 
     beats, falls = above([silent] * len(seeds)), above(shuffle or mute or nothing)
     communicates = [bool(fell) and beat is not False for beat, fell in zip(beats, falls, strict=True)]

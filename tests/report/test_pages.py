@@ -45,9 +45,7 @@ def test_a_diverged_seed_leaves_the_mean_curve():
 
 def test_a_chart_ignores_the_users_matplotlib_settings_and_leaves_them_alone():
     def chart():
-        return line_chart(
-            [Line([0, 1], [0, 1])], x_label="$x^$ 語", y_label="y", references={"unknown": None}
-        )
+        return line_chart([Line([0, 1], [0, 1])], x_label="$x^$ 語", y_label="y", references={"unknown": None})
 
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
         styled = chart()
@@ -134,9 +132,7 @@ def test_a_changed_game_shows_each_arms_references(make_run, tmp_path):
 
 
 def test_sixty_four_arms_are_each_set_against_the_best(make_run, tmp_path):
-    arms = {
-        f"v={v}": make_run(scores=[v / 100, v / 100 + 0.01, None], agent={"hidden": v}) for v in range(64)
-    }
+    arms = {f"v={v}": make_run(scores=[v / 100, v / 100 + 0.01, None], agent={"hidden": v}) for v in range(64)}
     page = write_comparison(arms, tmp_path / "page.html")
     pairs = [row.split()[:2] for row in table_rows(page) if re.match(r"v=\d+ v=", row)]
     assert pairs == [["v=63", f"v={v}"] for v in reversed(range(63))]

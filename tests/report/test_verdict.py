@@ -114,9 +114,7 @@ three = st.lists(value, min_size=3, max_size=3)
 
 @given(three, three, three, three, st.tuples(value, value, value), st.sampled_from(["bits", "none"]))
 def test_any_results_read_as_sentences(describe, scores, mute, shuffle, holdout, reference, signal):
-    for paragraph in verdict(
-        *describe(scores, mute, shuffle, reference, holdout, channel={"signal": signal})
-    ):
+    for paragraph in verdict(*describe(scores, mute, shuffle, reference, holdout, channel={"signal": signal})):
         assert paragraph.endswith(".")
         assert not {"None", "nan", "n/a"} & set(paragraph.replace(".", " ").split())
 

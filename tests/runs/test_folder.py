@@ -61,9 +61,7 @@ def test_a_place_that_cannot_be_written_is_explained(tmp_path):
 
 def test_json_is_strict_and_takes_numpy_values(tmp_path):
     path = tmp_path / "values.json"
-    write_json(
-        path, {"é": (np.float32("nan"), -np.inf, np.int64(2), np.True_), "row": np.array([0.5, np.nan])}
-    )
+    write_json(path, {"é": (np.float32("nan"), -np.inf, np.int64(2), np.True_), "row": np.array([0.5, np.nan])})
     assert read_json(path) == {"é": [None, None, 2, True], "row": [0.5, None]}
 
 

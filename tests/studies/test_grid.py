@@ -68,9 +68,7 @@ def test_a_setting_reaches_only_the_arms_that_use_it(tiny):
     grid = {"channel.estimator": ["gumbel", "reinforce"], "channel.temperature": [1, 2, 1.0]}
     arms = planned(grid, set=fixed | {"channel.straight_through": True})
     channels = {arm.name: arm.plan.info["settings"]["channel"] for arm in arms}
-    assert {
-        name: (each.get("temperature"), each.get("straight_through")) for name, each in channels.items()
-    } == {
+    assert {name: (each.get("temperature"), each.get("straight_through")) for name, each in channels.items()} == {
         "estimator=gumbel,temperature=1": (1.0, True),
         "estimator=gumbel,temperature=2": (2.0, True),
         "estimator=reinforce": (None, None),
@@ -79,9 +77,7 @@ def test_a_setting_reaches_only_the_arms_that_use_it(tiny):
 
 def test_a_table_is_read_once_for_each_way_of_reading_it(monkeypatch):
     readings, read = [], table_objects.objects_from_table
-    monkeypatch.setattr(
-        table_objects, "objects_from_table", lambda *given: readings.append(1) or read(*given)
-    )
+    monkeypatch.setattr(table_objects, "objects_from_table", lambda *given: readings.append(1) or read(*given))
     table = np.random.default_rng(0).integers(5, size=(60, 3))
     arms = planned({"game.holdout": [0.0, 0.2], "channel.vocab": [4, 5, 6]}, data=table)
     assert (len(arms), len(readings)) == (6, 2)

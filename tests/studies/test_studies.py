@@ -91,9 +91,7 @@ def test_edits_redo_only_the_evaluations_that_changed(study, copy, write_study, 
     monkeypatch.setattr(emcom.Run, "resume", lambda *_, **__: pytest.fail("It trained again."))
     options = ("--seeds=2", "--updates=100", "--out", copy)
 
-    status, printed, _ = command(
-        "reproduce", write_study(copy.parent, BODY.replace("above", "below")), *options
-    )
+    status, printed, _ = command("reproduce", write_study(copy.parent, BODY.replace("above", "below")), *options)
     assert (status, evaluated) == (0, [])
     assert all(words in printed for words in ("[bold]pays", "Claims that hold: 2 of 2."))
     command("reproduce", write_study(copy.parent, BODY.replace("noise = 1.0", "noise = 0.5")), *options)
@@ -216,7 +214,5 @@ list_all()
 emcom.load_sweep({str(copy)!r}).report()
 sys.exit("jax" in sys.modules)
 """
-    listing = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    ).stdout
+    listing = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert listing.split()[-7:] == ["Studies", "(emcom", "reproduce", "NAME)", "trial", "A", "trial"]

@@ -43,9 +43,7 @@ def rows_of(folder):
 
 
 def test_the_table_and_the_report_show_every_seed(finished):
-    assert [
-        (row["arm"], row["learner.learning_rate"], float(row["score"])) for row in rows_of(finished.path)
-    ] == [
+    assert [(row["arm"], row["learner.learning_rate"], float(row["score"])) for row in rows_of(finished.path)] == [
         (name, str(run.settings["learner"]["learning_rate"]), score)
         for name, run in finished.runs.items()
         for score in run.summary["metrics"]["score"]["per_seed"]
@@ -76,9 +74,7 @@ def test_real_numbers_and_schedules_compile_nothing_new(finished, options, tmp_p
     assert "<code>learner.learning_rate</code>" in page
 
 
-def test_the_same_sweep_finds_its_folder_and_redoes_nothing(
-    finished, options, snapshot, tmp_path, monkeypatch
-):
+def test_the_same_sweep_finds_its_folder_and_redoes_nothing(finished, options, snapshot, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "runs" / "referential-sweep").mkdir(parents=True)
     folder = shutil.copytree(finished.path, tmp_path / "runs" / "referential-sweep-2")
@@ -149,9 +145,7 @@ def test_ctrl_c_stops_the_whole_sweep_and_loses_nothing(finished, lacking_both, 
     advance = Trainer.advance
     arguments = [*words, "--updates=20", "--grid=learner.learning_rate=0.01,0.02", "--out", lacking_both]
     with monkeypatch.context() as patched:
-        patched.setattr(
-            Trainer, "advance", lambda *given: (advance(*given), signal.raise_signal(signal.SIGINT))
-        )
+        patched.setattr(Trainer, "advance", lambda *given: (advance(*given), signal.raise_signal(signal.SIGINT)))
         status, _, error = command(*arguments)
     assert (status, f"`emcom resume {lacking_both}`" in error) == (130, True)
     assert [path.parent.name for path in lacking_both.glob("*/checkpoint.safetensors")] == [FIRST]

@@ -32,19 +32,19 @@ class Decision(NamedTuple):
 class Shake(NamedTuple):
     """The noise that a network suffers in training. None is none, and draws nothing."""
 
-    dropout: ScalarLike | None
-    memory_noise: ScalarLike | None
+    dropout: ScalarLike | None = None
+    memory_noise: ScalarLike | None = None
     key: PRNGKeyArray | None = None
 
-    def kept(self, shape: tuple[int, ...]) -> Float[Array, "..."] | None:
-        """Dropout's factor for each unit."""
+    def kept(self, shape: tuple[int, ...]) -> tuple[Bool[Array, "..."] | None, Float[Array, ""] | None]:
+        """The units that dropout keeps, and the factor that makes up for the others."""
         if self.dropout is None or self.key is None:
-            return None
+            return None, None
         # A byte a unit quarters the random bits, and rounds the rate to 256ths.
         units, threshold = math.prod(shape), jnp.round(self.dropout * 256)
         words = jax.random.bits(jax.random.fold_in(self.key, 1), (math.ceil(units / 4),), jnp.uint32)
         draws = jax.lax.bitcast_convert_type(words, jnp.uint8).ravel()[:units].reshape(shape)
-        return jnp.where(draws >= threshold, 256 / (256 - threshold), 0.0)
+        return draws >= threshold, 256 / (256 - threshold)
 
     def jitter(self, shape: tuple[int, ...]) -> Float[Array, "..."]:
         if self.memory_noise is None or self.key is None:
@@ -56,6 +56,7 @@ class Sizes(NamedTuple):
     """What a game and a channel ask of an agent."""
 
     agents: int
+    steps: int
     view: PyTree
     """One agent's observation, as shapes."""
     wire: int
@@ -84,5 +85,5 @@ class Agent(eqx.Module):
         """The memory at the start of an episode."""
 
     @abstractmethod
-    def __call__(self, memory: PyTree, percept: Percept, shake: Shake | None) -> tuple[PyTree, Decision]:
-        """One step of one agent. It is shaken only in training."""
+    def __call__(self, memory: PyTree, percept: Percept, shake: Shake) -> tuple[PyTree, Decision]:
+        """One step of one agent."""

@@ -53,9 +53,7 @@ class Cell(eqx.Module):
     def start(self, output: Float[Array, " hidden"]) -> CellState: ...
 
     @abstractmethod
-    def gate(
-        self, state: CellState, fed: Float[Array, " gates"], fed_back: Float[Array, " gates"]
-    ) -> CellState: ...
+    def gate(self, state: CellState, fed: Float[Array, " gates"], fed_back: Float[Array, " gates"]) -> CellState: ...
 
     def blank(self) -> CellState:
         return self.start(jnp.zeros(self.recurrent.shape[0]))
@@ -74,9 +72,7 @@ class GRU(Cell):
     def start(self, output: Float[Array, " hidden"]) -> CellState:
         return (output,)
 
-    def gate(
-        self, state: CellState, fed: Float[Array, " gates"], fed_back: Float[Array, " gates"]
-    ) -> CellState:
+    def gate(self, state: CellState, fed: Float[Array, " gates"], fed_back: Float[Array, " gates"]) -> CellState:
         (reset, keep, new), (reset_back, keep_back, new_back) = jnp.split(fed, 3), jnp.split(fed_back, 3)
         candidate = jnp.tanh(new + jax.nn.sigmoid(reset + reset_back) * new_back)
         return (candidate + jax.nn.sigmoid(keep + keep_back) * (state[0] - candidate),)
@@ -92,9 +88,7 @@ class LSTM(Cell):
     def start(self, output: Float[Array, " hidden"]) -> CellState:
         return output, output
 
-    def gate(
-        self, state: CellState, fed: Float[Array, " gates"], fed_back: Float[Array, " gates"]
-    ) -> CellState:
+    def gate(self, state: CellState, fed: Float[Array, " gates"], fed_back: Float[Array, " gates"]) -> CellState:
         write, keep, new, read = jnp.split(fed + fed_back, 4)
         # The 1 makes a fresh cell remember.
         store = jax.nn.sigmoid(keep + 1) * state[1] + jax.nn.sigmoid(write) * jnp.tanh(new)

@@ -1,7 +1,7 @@
 """Mordatch and Abbeel's policy: shared modules, pooled over any number of entities and speakers."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
@@ -11,14 +11,9 @@ from jaxtyping import Array, Bool, Float
 
 from emcom.agents.agent import Agent, Decision, Percept, Shake, Sizes, decide, others
 from emcom.agents.layers import Linear, weights
+from emcom.agents.pooling import Attention, softmax_pool
 from emcom.core.game import Scene
-from emcom.core.samplers import ILLEGAL
 from emcom.settings.sections import AgentSettings
-
-
-import os
-
-X = lambda k, d: float(os.environ.get(k, d))
 
 
 class Memories(NamedTuple):
@@ -26,34 +21,30 @@ class Memories(NamedTuple):
     own: Float[Array, " memory"]
 
 
-@jax.custom_jvp
-def _elu(values: Array) -> Array:
-    return jnp.where(values > 0, values, jnp.exp(jnp.minimum(values, 0)) - 1)
+class Dropout(NamedTuple):
+    kept: Bool[Array, "*units"]
+    scale: Float[Array, ""]
 
 
-@_elu.defjvp
-def _elu_slope(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    # The slope follows from the output, which spares an exponential and a stored array.
-    output = _elu(primals[0])
-    return output, tangents[0] * (jnp.minimum(output, 0) + 1)
+@jax.custom_vjp
+def elu(values: Float[Array, " units"], dropout: Dropout | None) -> Float[Array, " units"]:
+    """An ELU and its dropout. Their slope follows from the output, so a step keeps one array for it, not four."""
+    output = jnp.where(values > 0, values, jnp.exp(jnp.minimum(values, 0)) - 1)
+    return output if dropout is None else jnp.where(dropout.kept, dropout.scale * output, 0.0)
 
 
-def softmax_pool(
-    features: Float[Array, "items width"], counted: Bool[Array, " items"]
-) -> Float[Array, " width"]:
-    """Each feature's mean over the items, weighted by its own softmax. Zeros when there are no items."""
-    if len(features) > 1:
-        features *= jax.nn.softmax(jnp.where(counted[:, None], features, ILLEGAL), axis=0)
-    return jnp.where(counted[:, None], features, 0).sum(0)
+def _elu_forward(values: Array, dropout: Dropout | None) -> tuple[Array, tuple[Array, Array | None]]:
+    output = elu.fun(values, dropout)
+    return output, (output, dropout and dropout.scale)
 
 
-def _input_weights(rng: np.random.Generator, raw: int, learned: int, hidden: int) -> Any:
-    """Weights for raw inputs, then for other modules' outputs.
+def _elu_backward(saved: tuple[Array, Array | None], gradient: Array) -> tuple[Array, None]:
+    output, scale = saved
+    slope = jnp.minimum(output, 0) + (1 if scale is None else jnp.where(output == 0, 0, scale))
+    return gradient * slope, None
 
-    Few raw inputs are non-zero. With the usual small weights the ELUs would stay linear, and could never
-    begin to compare a goal's place with a landmark's.
-    """
-    return np.concatenate([weights(rng, raw, hidden, X("XR", 0.6) * raw**0.5), weights(rng, learned, hidden)])
+
+elu.defvjp(_elu_forward, _elu_backward)
 
 
 class Module(eqx.Module):
@@ -62,25 +53,27 @@ class Module(eqx.Module):
     first: Linear
     second: Linear
 
-    def __init__(self, rng: np.random.Generator, raw: int, learned: int, hidden: int) -> None:
-        self.first = Linear.of(_input_weights(rng, raw, learned, hidden))
-        self.second = Linear(rng, hidden, hidden)
+    def __init__(self, rng: np.random.Generator, hidden: int, *inputs: tuple[int, float | None]) -> None:
+        """Each group of inputs has a width, and a size for its weights if the usual one would be too small.
+
+        That is so for one-hots and places, of which few are non-zero: they would leave the ELUs linear.
+        """
+        groups = [weights(rng, width, hidden, size * width**0.5 if size else 1.0) for width, size in inputs]
+        self.first, self.second = Linear.of(np.concatenate(groups)), Linear(rng, hidden, hidden)
 
     def __call__(
-        self, inputs: Float[Array, " inputs"], kept: Float[Array, "2 hidden"] | None, extra: Any = 0.0
+        self, inputs: Float[Array, " inputs"], kept: Bool[Array, "2 hidden"] | None, scale: Array | None
     ) -> Float[Array, " hidden"]:
-        hidden = _elu(self.first(inputs) + extra)
-        if kept is None:
-            return _elu(self.second(hidden))
-        return _elu(self.second(hidden * kept[0])) * kept[1]
+        for index, layer in enumerate((self.first, self.second)):
+            inputs = elu(layer(inputs), None if kept is None or scale is None else Dropout(kept[index], scale))
+        return inputs
 
 
 class Modular(Agent):
     entity: Module
     stream: Module
     final: Module
-    context: Float[Array, "context hidden"] | None
-    attention: Any
+    attention: Attention | None
     stream_head: Linear
     """Gives a change to the stream's memory, then a guess at that speaker's goal."""
     final_head: Linear
@@ -90,45 +83,40 @@ class Modular(Agent):
     memory: int = eqx.field(static=True)
 
     def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
-        hidden, memory, own = settings.hidden, settings.memory, sizes.view.own.size
-        self.entity = Module(rng, sizes.view.entities.shape[1], 0, hidden)
-        self.stream = Module(rng, sizes.wire, memory, hidden)
-        self.final = Module(rng, own, 2 * hidden + memory, hidden)
-        self.context = _input_weights(rng, own, hidden, hidden) if settings.context else None
+        hidden, memory = settings.hidden, settings.memory
+        own, traits = sizes.view.own.size, sizes.view.entities.shape[1]
+        self.entity = Module(rng, hidden, (traits, 1.0))
+        self.stream = Module(rng, hidden, (sizes.wire, 1.0), (memory, None), (own * settings.attention, 0.05))
+        self.final = Module(rng, hidden, (own, 0.2 if settings.attention else 1.0), (2 * hidden + memory, None))
+        self.attention = Attention(rng, traits, own, hidden) if settings.attention else None
         self.stream_head = Linear(rng, hidden, memory + sizes.goal, scale=0.5)
         # Gentle at first in what it remembers and does, but loud enough in speech to be heard over the sampling.
         gentle = memory + math.prod(sizes.action)
         parts = weights(rng, hidden, gentle, 0.1), weights(rng, hidden, memory + sizes.outputs - gentle)
         self.final_head = Linear.of(np.concatenate(parts, 1))
-        self.attention = weights(rng, hidden, int(X("XP", 0)), X("XA", 1)) if X("XP", 0) else None
         self.action, self.message, self.memory = sizes.action, sizes.message, memory
 
     def start(self, agents: int) -> Memories:
         return Memories(jnp.zeros((agents - 1, self.memory)), jnp.zeros(self.memory))
 
-    def __call__(self, memory: Memories, percept: Percept, shake: Shake | None) -> tuple[Memories, Decision]:
+    def __call__(self, memory: Memories, percept: Percept, shake: Shake) -> tuple[Memories, Decision]:
         scene = percept.view
         assert isinstance(scene, Scene)
         speakers = others(percept.index, len(percept.audible))
         streams, entities = len(speakers), len(scene.entities)
-        kept: Any = [None] * 3
-        jitter = jnp.zeros((streams + 1, self.memory))
-        if shake is not None:
-            jitter = shake.jitter(jitter.shape)
-            if (mask := shake.kept((streams + entities + 1, 2, self.final.second.bias.size))) is not None:
-                kept = mask[:streams], mask[streams:-1], mask[-1]
+        jitter = shake.jitter((streams + 1, self.memory))
+        mask, scale = shake.kept((streams + entities + 1, 2, self.final.second.bias.size))
+        kept = (None,) * 3 if mask is None else (mask[:streams], mask[streams:-1], mask[-1])
 
-        heard = jax.vmap(self.stream)(jnp.concatenate([percept.heard[speakers], memory.streams], 1), kept[0])
+        inputs = [percept.heard[speakers], memory.streams]
+        if self.attention:
+            # So that a stream can tell whether it is addressed to this agent before the streams are pooled.
+            inputs.append(jnp.broadcast_to(scene.own, (streams, scene.own.size)))
+        heard = jax.vmap(self.stream, (0, 0, None))(jnp.concatenate(inputs, 1), kept[0], scale)
         speech = softmax_pool(heard, percept.audible[speakers])
-        extra = 0.0 if self.context is None else jnp.concatenate([scene.own, speech]) @ self.context
-        seen = jax.vmap(self.entity, (0, 0, None))(scene.entities, kept[1], extra)
-        world = softmax_pool(seen, scene.visible)
-        if self.attention is not None:
-            w = jax.nn.softmax(jnp.where(scene.visible[:, None], seen @ self.attention, ILLEGAL), axis=0)
-            world = (seen.reshape(entities, w.shape[1], -1) * w[..., None]).sum(0).ravel()
-        outputs = self.final_head(
-            self.final(jnp.concatenate([scene.own, speech, world, memory.own]), kept[2])
-        )
+        seen = jax.vmap(self.entity, (0, 0, None))(scene.entities, kept[1], scale)
+        world = self.attention(seen, scene, speech) if self.attention else softmax_pool(seen, scene.visible)
+        outputs = self.final_head(self.final(jnp.concatenate([scene.own, speech, world, memory.own]), kept[2], scale))
 
         stream_change, guesses = jnp.split(jax.vmap(self.stream_head)(heard), [self.memory], 1)
         own_change, outputs = jnp.split(outputs, [self.memory])

@@ -32,9 +32,7 @@ class Speaker(eqx.Module):
     head: Linear
     baseline: Linear
 
-    def __init__(
-        self, rng: np.random.Generator, settings: AgentSettings, signal: Signal, features: int
-    ) -> None:
+    def __init__(self, rng: np.random.Generator, settings: AgentSettings, signal: Signal, features: int) -> None:
         outputs = _turns(signal)[1] * signal.choices
         self.encoder = Linear(rng, features, settings.hidden)
         self.embedding = weights(rng, outputs, settings.embedding, scale=outputs**0.5 / 2)
@@ -77,9 +75,7 @@ class Listener(eqx.Module):
     head: Linear
     """Gives the answers' scores, or a description to hold against each candidate."""
 
-    def __init__(
-        self, rng: np.random.Generator, settings: AgentSettings, signal: Signal, outputs: int
-    ) -> None:
+    def __init__(self, rng: np.random.Generator, settings: AgentSettings, signal: Signal, outputs: int) -> None:
         inputs = _turns(signal)[1] * signal.width
         self.embedding = weights(rng, inputs, settings.embedding, scale=signal.width**0.5)
         self.cell = CELLS[settings.cell](rng, settings.embedding, settings.hidden)

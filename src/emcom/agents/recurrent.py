@@ -36,7 +36,7 @@ class Recurrent(Agent):
         return tuple(cell.blank() for cell in self.cells)
 
     def __call__(
-        self, memory: tuple[CellState, ...], percept: Percept, shake: Shake | None
+        self, memory: tuple[CellState, ...], percept: Percept, shake: Shake
     ) -> tuple[tuple[CellState, ...], Decision]:
         # The mean hides who spoke, as a light bulb does.
         heard = percept.heard.sum(0) / jnp.maximum(percept.audible.sum(), 1)

@@ -182,9 +182,7 @@ def _sees_fractions(sample: Sample) -> bool:
     return any((np.asarray(view, float) % 1).any() for view in views)
 
 
-def _marl_eval(
-    run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path
-) -> tuple[Contents, list[str]]:
+def _marl_eval(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) -> tuple[Contents, list[str]]:
     game, settings, curves = run.experiment.game, run.settings, run.curves
     update, horizon = everyone[0].update, game.steps if isinstance(game, SteppedGame) else 1
     if not curves:

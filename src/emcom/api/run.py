@@ -81,15 +81,9 @@ class Run:
             self.folder = folder = RunFolder.open(self.path)
             if updates is not None:
                 validate_section(TrainSettings, "train", {"updates": updates})
-                done = (
-                    read_checkpoint(folder.checkpoint_path)[1].update
-                    if folder.checkpoint_path.exists()
-                    else 0
-                )
+                done = read_checkpoint(folder.checkpoint_path)[1].update if folder.checkpoint_path.exists() else 0
                 if updates < done:
-                    raise EmcomError(
-                        f"{self.path} has had {done} updates already. --updates is the new total."
-                    )
+                    raise EmcomError(f"{self.path} has had {done} updates already. --updates is the new total.")
                 self.settings["train"]["updates"] = updates
             vars(self).pop("experiment", None)
             experiment = self.experiment

@@ -35,9 +35,7 @@ def finish(experiment: Experiment, folder: RunFolder, *, quiet: bool) -> None:
             loop.run(watch)
         _write_results(evaluator, folder, loop)
     except KeyboardInterrupt:
-        raise Interrupted(
-            f"Stopped, with progress saved. Go on with {resume_command(folder.path)}."
-        ) from None
+        raise Interrupted(f"Stopped, with progress saved. Go on with {resume_command(folder.path)}.") from None
 
 
 def _point(evaluator: Evaluator, agents: Agents) -> Point:
@@ -80,9 +78,7 @@ def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agent
         trace = evaluator.play(agents, SAMPLING)
         episodes.append(jax.tree.map(lambda array: array[:_SAVED_EPISODES].copy(), trace.episode))
         if isinstance(game, SteppedGame) and agents.finite and row < _REPLAYED_SEEDS:
-            replays += [
-                draw_replay(game, rows(trace, index), agents.seed) for index in range(_REPLAYS_A_SEED)
-            ]
+            replays += [draw_replay(game, rows(trace, index), agents.seed) for index in range(_REPLAYS_A_SEED)]
     write_arrays(folder.episodes_path, named_arrays(jax.tree.map(lambda *parts: np.stack(parts), *episodes)))
     write_json(folder.replays_path, [replay for replay in replays if replay], indent=None)
     analyses = [analyse_language(evaluator, agents) if agents.finite else None for agents in everyone]

@@ -99,9 +99,11 @@ def plan_run(
     import jax
 
     from emcom.training.experiment import Experiment
+    from emcom.training.size import check_size
 
     table = None if data is None else _read_table(resolved, data, {} if tables is None else tables)
     experiment = Experiment.build(resolved.settings, table)
+    check_size(experiment, len(seeds))
     settings = in_use(experiment.settings)
     if data is not None:
         settings["game"] = {name: value for name, value in settings["game"].items() if name not in GENERATED}
@@ -133,9 +135,7 @@ def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Obj
 
     game = recipe.settings.game
     if not issubclass(game_class(game["kind"]), ObjectGame):
-        raise EmcomError(
-            f"The game '{game['kind']}' takes no --data. Train referential or reconstruction on it."
-        )
+        raise EmcomError(f"The game '{game['kind']}' takes no --data. Train referential or reconstruction on it.")
     for name in GENERATED:
         if f"game.{name}" in recipe.changed:
             raise EmcomError(f"game.{name} would have no effect: the table gives the objects. Remove it.")
@@ -156,9 +156,7 @@ def seed_list(seeds: int | Iterable[int], first: int) -> list[int]:
     chosen = list(itertools.islice(seeds, MOST_SEEDS + 1)) if isinstance(seeds, Iterable) else []
     if not 1 <= len(chosen) <= MOST_SEEDS:
         raise EmcomError(f"--seeds should be a whole number from 1 to {MOST_SEEDS}.")
-    if not all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in chosen) or len({*chosen}) < len(
-        chosen
-    ):
+    if not all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in chosen) or len({*chosen}) < len(chosen):
         raise EmcomError("Seeds should be distinct whole numbers, at least 0 and below 2^32.")
     return [int(seed) for seed in chosen]
 

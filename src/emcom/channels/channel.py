@@ -57,9 +57,7 @@ class Channel(eqx.Module):
     ) -> Speech:
         perturbed = self.sampler.perturb(logits, draws)
         choices = perturbed.argmax(-1) if forced is None else forced
-        return Speech(
-            logits, self.sampler.relax(perturbed, choices) if self.signal.discrete else logits, choices
-        )
+        return Speech(logits, self.sampler.relax(perturbed, choices) if self.signal.discrete else logits, choices)
 
     def send(self, speech: Speech, speaks: Bool[Array, "*batch"]) -> tuple[Wire, Message]:
         """What travels and what is recorded. Both are empty for an agent that may not speak."""
@@ -73,9 +71,7 @@ class Channel(eqx.Module):
     def carry(self, wire: Wire, draws: Array, tampering: Tampering | None) -> Wire:
         """The wire as it arrives."""
         if tampering is not None:
-            wire = jnp.where(
-                tampering.replaces[..., None, None], self.signal.encode(tampering.messages), wire
-            )
+            wire = jnp.where(tampering.replaces[..., None, None], self.signal.encode(tampering.messages), wire)
         if self.noise is None:
             return wire
         if not self.signal.discrete:

@@ -99,9 +99,7 @@ class Symbols(Signal):
 
     def describe(self) -> str:
         possible = _possible(self.vocab**self.length)
-        return (
-            f"A message is {_counted(self.length, 'symbol')} of {self.vocab}, with no end symbol: {possible}."
-        )
+        return f"A message is {_counted(self.length, 'symbol')} of {self.vocab}, with no end symbol: {possible}."
 
     def encode(self, message: Message) -> Wire:
         return jax.nn.one_hot(message - 1, self.vocab)

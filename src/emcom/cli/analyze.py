@@ -44,9 +44,7 @@ def analyze(
     message_distance: Annotated[
         str | None, _measuring("For topsim: edit (the default), edit-mean, edit-max or hamming.", "NAME")
     ] = None,
-    meaning_distance: Annotated[
-        str | None, _measuring("For topsim: hamming, cosine or euclidean.", "NAME")
-    ] = None,
+    meaning_distance: Annotated[str | None, _measuring("For topsim: hamming, cosine or euclidean.", "NAME")] = None,
     estimator: Annotated[
         str | None, _measuring("For entropy evolution: auto (the default), counting or decoder.", "NAME")
     ] = None,
@@ -106,9 +104,7 @@ def _analyses(path: Path, reading: dict[str, Any], measuring: dict[str, Any]) ->
             raise EmcomError(f"--{option} says how to read a file, but {path} is a folder. Leave it out.")
         by_seed = emcom.load(path).analyze(**measuring)
         if not (analyses := {f"seed {seed}": found for seed, found in by_seed.items() if found is not None}):
-            raise EmcomError(
-                f"The agents in {path} send no discrete messages, so there is nothing to analyse."
-            )
+            raise EmcomError(f"The agents in {path} send no discrete messages, so there is nothing to analyse.")
         return analyses
     if "update" in measuring:
         raise EmcomError(f"--update chooses a run's weights, but {path} is not a run folder. Leave it out.")

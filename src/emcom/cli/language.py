@@ -27,10 +27,7 @@ def print_analyses(analyses: Mapping[str, Analysis]) -> None:
     metrics, rows = readings.mean_metrics(analyses.values()), sum(one.rows for one in analyses.values())
     say(f"{f'Means of {len(analyses)} analyses' if several else label}: {counted(rows, 'message')}", "bold")
     shown = readings.shown_metrics(metrics)
-    lines = [
-        (readings.title(name), metrics[name], readings.reading(name, metrics, first.methods))
-        for name in shown
-    ]
+    lines = [(readings.title(name), metrics[name], readings.reading(name, metrics, first.methods)) for name in shown]
     console.print(_table(("metric", "value", "reading"), lines))
     if several:
         names = [name for name in _GROUP_METRICS if name in shown]
@@ -42,9 +39,7 @@ def print_analyses(analyses: Mapping[str, Analysis]) -> None:
         say(readings.evolution_reading(curve))
     if first.dictionary and not several:
         best = sorted(first.dictionary, key=lambda entry: -entry["precision"] * entry["recall"])
-        console.print(
-            _table(readings.DICTIONARY_HEADER, list(map(readings.dictionary_row, best[:_DICTIONARY_ROWS])))
-        )
+        console.print(_table(readings.DICTIONARY_HEADER, list(map(readings.dictionary_row, best[:_DICTIONARY_ROWS]))))
     for note in readings.all_notes(analyses) + readings.undefined_sentences(
         readings.undefined_everywhere(analyses.values())
     ):

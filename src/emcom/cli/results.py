@@ -28,9 +28,7 @@ def print_results(info: Mapping[str, Any], summary: Mapping[str, Any], console: 
             table.add_row(*_cells(row), style=None if index else "bold")
 
     heading = f"{info['recipe']}: {run.score_name} after {counted(summary['updates'], 'update')}"
-    references = (
-        f"{name} {'unknown' if value is None else number(value)}" for name, value in run.references.items()
-    )
+    references = (f"{name} {'unknown' if value is None else number(value)}" for name, value in run.references.items())
     console.print(_text(heading, "bold"))
     console.print(table)
     console.print(_text(f"References: {', '.join(references)}"))

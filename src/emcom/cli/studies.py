@@ -58,9 +58,7 @@ def reproduce(
     quiet: options.Quiet = False,
 ) -> None:
     """Run a study and test its claims."""
-    done = emcom.reproduce(
-        study, preset=preset, seeds=seeds, updates=updates, data=data, out=out, quiet=quiet
-    )
+    done = emcom.reproduce(study, preset=preset, seeds=seeds, updates=updates, data=data, out=out, quiet=quiet)
     close_sweep(done, as_json)
 
 

@@ -12,9 +12,7 @@ from emcom.cli.options import KeptUpdate, RunPath
 
 def talk(
     folder: RunPath,
-    seed: Annotated[
-        int | None, Option(metavar="N", help="Whose agents. By default, the first seed's.")
-    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Whose agents. By default, the first seed's.")] = None,
     update: KeptUpdate = None,
 ) -> None:
     """Type a message and see what the listener does, or pick a meaning and hear the speaker."""

@@ -31,13 +31,9 @@ def check_game(game: Game) -> None:
 
 def check_shapes(game: Game) -> None:
     """The part of `check_game` that compiles nothing."""
-    _require(
-        isinstance(game, OneShotGame | SteppedGame), game, "it is neither a SteppedGame nor a OneShotGame"
-    )
+    _require(isinstance(game, OneShotGame | SteppedGame), game, "it is neither a SteppedGame nor a OneShotGame")
     check: Callable[..., None] = _round_shapes if isinstance(game, OneShotGame) else _step_shapes
-    traced = jax.tree.map(
-        lambda leaf: np.asarray(leaf, np.float32) if isinstance(leaf, float) else leaf, game
-    )
+    traced = jax.tree.map(lambda leaf: np.asarray(leaf, np.float32) if isinstance(leaf, float) else leaf, game)
     try:
         eqx.filter_eval_shape(check, traced, key_shape())
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:

@@ -42,7 +42,10 @@ class Reference(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """A view of oneself and of a set of things, whose number may change after training."""
+    """A view of oneself and of a set of things, whose number may change after training.
+
+    Where there are places, `own` and each entity should begin with one, in the same frame.
+    """
 
     own: Float[Array, "*agents features"]
     entities: Float[Array, "*agents entities traits"]

@@ -174,9 +174,7 @@ def as_categories(column: Numbers | Categories) -> Categories:
 def number_names(numbers: Float64[np.ndarray, " numbers"], digits: int) -> list[str]:
     """Distinct numbers as text, with more than `digits` digits only where that tells them apart."""
     while True:
-        rounded = [
-            number if number.is_integer() else float(f"{number:.{digits}g}") for number in numbers.tolist()
-        ]
+        rounded = [number if number.is_integer() else float(f"{number:.{digits}g}") for number in numbers.tolist()]
         if len(set(rounded)) == len(rounded):
             return [repr(number).removesuffix(".0") for number in rounded]
         digits += 1

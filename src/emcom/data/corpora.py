@@ -158,24 +158,14 @@ def _from_columns(columns: Columns, layout: Layout, group: str | None) -> Corpus
                 raise
             notes.append(f"The column '{name}' was not used as the {role}. {error}")
     if given is None:
-        meaning = (
-            _meaning_columns(free, cells) or [roles[role] for role in ("name", "label") if role in roles][:1]
-        )
-    used = {"messages": message, "meanings": meaning or ["none"]} | {
-        role: [name] for role, name in roles.items()
-    }
+        meaning = _meaning_columns(free, cells) or [roles[role] for role in ("name", "label") if role in roles][:1]
+    used = {"messages": message, "meanings": meaning or ["none"]} | {role: [name] for role, name in roles.items()}
     listing = "; ".join(f"{role}: {', '.join(names)[:200]}" for role, names in used.items())
     if len(cells) > 1:
-        hint = (
-            " The meanings are a guess: --meaning chooses others."
-            if given is None and len(meaning) > 1
-            else ""
-        )
+        hint = " The meanings are a guess: --meaning chooses others." if given is None and len(meaning) > 1 else ""
         notes.insert(0, f"Columns used. {listing}.{hint}")
     if group is None and (source := _mixed_source(free, meaning)):
-        notes.append(
-            f"Rows with different values of '{source}' are pooled. --group {source} keeps them apart."
-        )
+        notes.append(f"Rows with different values of '{source}' are pooled. --group {source} keeps them apart.")
     if group is not None:
         _check_rows(len(cells[message[0]]), {group: cells[group]})
     messages = joined_positions({name: cells[name] for name in message})
@@ -204,9 +194,7 @@ def _mixed_source(free: Mapping[str, Cells], meaning: Sequence[str]) -> str | No
 def _check_rows(messages: int, columns: Mapping[str, Cells]) -> None:
     for name, cells in columns.items():
         if len(cells) != messages:
-            raise EmcomError(
-                f"There are {messages:,} messages but {len(cells):,} rows of '{name}'. Give one for each."
-            )
+            raise EmcomError(f"There are {messages:,} messages but {len(cells):,} rows of '{name}'. Give one for each.")
 
 
 def _names_a_column(layout: Layout, group: str | None = None) -> bool | None:
@@ -229,9 +217,7 @@ def _resolve(role: str, given: str | Sequence[str], cells: Mapping[str, Cells]) 
     found = []
     for pattern in [given] if isinstance(given, str) and given in cells else _listed(given):
         matches = (
-            [pattern]
-            if pattern in cells
-            else [name for name in cells if fnmatchcase(name.lower(), pattern.lower())]
+            [pattern] if pattern in cells else [name for name in cells if fnmatchcase(name.lower(), pattern.lower())]
         )
         matches = matches or [name for name in cells if words(name) == words(pattern)]
         if not matches and pattern != "none":

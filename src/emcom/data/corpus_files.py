@@ -123,9 +123,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
             if "\0" in line:
-                raise EmcomError(
-                    f"{path}, line {number}, holds NUL bytes, so it is no plain text. Save it as UTF-8."
-                )
+                raise EmcomError(f"{path}, line {number}, holds NUL bytes, so it is no plain text. Save it as UTF-8.")
             if line := line.strip():
                 empty = False
                 yield number, line
@@ -171,9 +169,7 @@ def _json_rows(path: Path) -> Iterator[tuple[int, Any]]:
             yield number, json.loads(line)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "nested too deeply, or a number too long")
-            raise EmcomError(
-                f"{path}, line {number}, is not valid JSON ({cause}). Mend or remove it."
-            ) from None
+            raise EmcomError(f"{path}, line {number}, is not valid JSON ({cause}). Mend or remove it.") from None
 
 
 def _from_json(path: Path) -> dict[str, Cells]:
@@ -188,10 +184,7 @@ def _from_json(path: Path) -> dict[str, Cells]:
                 raise EmcomError(f"{path} is not valid JSON: {error}. Mend it, or save it again.") from None
         else:
             if isinstance(whole, dict):
-                return (
-                    named_columns({key: cells for key, cells in whole.items() if isinstance(cells, list)})
-                    or {}
-                )
+                return named_columns({key: cells for key, cells in whole.items() if isinstance(cells, list)}) or {}
             rows, unit = enumerate(whole if isinstance(whole, list) else [], 1), "row"
     tables, shape = [], None
     # Batches keep few Python objects alive, which take ten times the memory of Arrow's.
@@ -201,9 +194,7 @@ def _from_json(path: Path) -> dict[str, Cells]:
             needed = [key for key in MESSAGE_NAMES if shape == "records" and key in batch[0][1]][:1]
         for number, row in batch:
             if isinstance(row, dict) != (shape == "records") or (shape == "pairs" and not _is_pair(row)):
-                raise EmcomError(
-                    f"{path}, {unit} {number}, is not laid out like the rest. Mend or remove it."
-                )
+                raise EmcomError(f"{path}, {unit} {number}, is not laid out like the rest. Mend or remove it.")
             if needed and needed[0] not in row:
                 raise EmcomError(f"{path}, {unit} {number}, has no '{needed[0]}'. Mend or remove it.")
         tables.append(pa.table(_json_columns([row for _, row in batch], shape)))
@@ -223,8 +214,7 @@ def _row_shape(rows: list[Any]) -> str:
         return "records"
     firsts = [row[0] for row in rows if _is_pair(row)]
     has_parts = any(
-        isinstance(first, list) or (isinstance(first, str) and re.search(r"\w[ .,]\w", first))
-        for first in firsts
+        isinstance(first, list) or (isinstance(first, str) and re.search(r"\w[ .,]\w", first)) for first in firsts
     )
     return "pairs" if has_parts and 2 * len(firsts) > len(rows) else "messages"
 

@@ -37,12 +37,8 @@ def encode_meanings(columns: Mapping[str, Cells], decimal: str | None) -> tuple[
     notes: list[str] = []
     parts = {name: cells for column in columns.items() for name, cells in _parts(*column, notes)}
     _refuse_rows_without_meaning(parts)
-    written = typed_columns(
-        {name: cells for name, cells in parts.items() if isinstance(cells, pa.Array)}, decimal
-    )
-    columns_read = {
-        name: written[name] if name in written else Vectors(cells) for name, cells in parts.items()
-    }
+    written = typed_columns({name: cells for name, cells in parts.items() if isinstance(cells, pa.Array)}, decimal)
+    columns_read = {name: written[name] if name in written else Vectors(cells) for name, cells in parts.items()}
     attributes: list[Attribute] = []
     numbers: dict[str, np.ndarray] = {}
     real: list[str] = []
@@ -62,9 +58,7 @@ def encode_meanings(columns: Mapping[str, Cells], decimal: str | None) -> tuple[
         elif name in numbers:
             real.append(name)
         else:
-            raise EmcomError(
-                f"Row {finite.argmin() + 1} has no number in '{name}'. Fill it in, or remove the row."
-            )
+            raise EmcomError(f"Row {finite.argmin() + 1} has no number in '{name}'. Fill it in, or remove the row.")
     if attributes and real:
         binned = [name for name in real if numbers[name].shape[1] == 1 and np.ptp(numbers[name])]
         attributes += [attribute(name, Numbers(numbers[name][:, 0].astype(float))) for name in binned]
@@ -75,9 +69,7 @@ def encode_meanings(columns: Mapping[str, Cells], decimal: str | None) -> tuple[
     fields = _attribute_fields(attributes, notes) if attributes else {}
     # Whole numbers can be measured as well as told apart, if every part of the meaning is a number.
     if measured := [numbers[name] for name in (parts if len(numbers) == len(parts) else real)]:
-        fields["features"] = np.hstack(
-            measured, dtype=np.result_type(np.float32, *{m.dtype for m in measured})
-        )
+        fields["features"] = np.hstack(measured, dtype=np.result_type(np.float32, *{m.dtype for m in measured}))
     return fields, notes
 
 
@@ -92,9 +84,7 @@ def _parts(name: str, cells: Cells, notes: list[str]) -> Iterator[tuple[str, Cel
         yield name, matrix if decoded is None else decoded
     elif pa.types.is_struct(cells.type):
         for field, child in zip(cells.type, cells.flatten(), strict=True):
-            yield from _parts(
-                field.name if name.startswith("meaning") else f"{name} {field.name}", child, notes
-            )
+            yield from _parts(field.name if name.startswith("meaning") else f"{name} {field.name}", child, notes)
     elif (lists := _as_lists(cells)) is None:
         yield name, cells
     else:
@@ -187,13 +177,9 @@ def row_shares(name: str, cells: Cells) -> np.ndarray:
     if isinstance(cells, np.ndarray):
         values = cells.reshape(len(cells), -1).mean(axis=1, dtype=float)
     elif isinstance(column := typed_columns({name: cells}, "point")[name], Categories):
-        values = np.array([{"yes": 1, "no": 0}.get(value, np.nan) for value in (*column.values, "")])[
-            column.codes
-        ]
+        values = np.array([{"yes": 1, "no": 0}.get(value, np.nan) for value in (*column.values, "")])[column.codes]
     else:
         values = column.values if isinstance(column, Numbers) else np.full(len(cells), np.nan)
     if not (fits := (values >= 0) & (values <= 1)).all():
-        raise EmcomError(
-            f"Row {fits.argmin() + 1} of '{name}' is neither true, false nor a number from 0 to 1."
-        )
+        raise EmcomError(f"Row {fits.argmin() + 1} of '{name}' is neither true, false nor a number from 0 to 1.")
     return values

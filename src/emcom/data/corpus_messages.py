@@ -22,17 +22,13 @@ _LIST = r"(?s)^(?:array|tensor)?\(?[\[(](.*?)[\])](?:, *\w+=[^\])]*)?\)?$"
 _NOT_SYMBOLS = "The messages hold fractions, but symbols are whole numbers or words. Take their argmax first."
 
 
-def encode_messages(
-    cells: Cells, split: str, eos: Any, format_eos: str | None
-) -> tuple[Symbols, list[str], list[str]]:
+def encode_messages(cells: Cells, split: str, eos: Any, format_eos: str | None) -> tuple[Symbols, list[str], list[str]]:
     """Padded symbols, the symbols' names, and notes on how they were read."""
     if split not in SPLITS:
         raise EmcomError(f"Messages cannot be split into '{split}'. {suggest(split, SPLITS)}")
     notes: list[str] = []
     symbols, names = (
-        _from_array(cells, split, notes)
-        if isinstance(cells, np.ndarray)
-        else _from_cells(cells, split, notes)
+        _from_array(cells, split, notes) if isinstance(cells, np.ndarray) else _from_cells(cells, split, notes)
     )
     if "-1" in names and eos is None and _only_trails(symbols, names.index("-1")):
         symbols = np.where(symbols == names.index("-1"), PAD, symbols)
@@ -90,9 +86,7 @@ def _from_cells(cells: pa.Array, split: str, notes: list[str]) -> tuple[Symbols,
 
 def _refuse_gaps(rows: Int[np.ndarray, " faulty"]) -> None:
     if len(rows):
-        raise EmcomError(
-            f"Row {rows[0] + 1} has a missing symbol within its message. Fill it in, or remove it."
-        )
+        raise EmcomError(f"Row {rows[0] + 1} has a missing symbol within its message. Fill it in, or remove it.")
 
 
 def _plain(token: str) -> str:
@@ -123,9 +117,7 @@ def _split_text(text: pa.Array, split: str, notes: list[str]) -> pa.Array:
     if not every(r"^[^,;|]*$") and (every(r"^\S*$") or every(r"^[^\pL]*$")):
         text = pc.replace_substring_regex(text, "[,;|]", " ")
     elif every(r"^\S*$") and not every(r"^.{0,2}$"):
-        notes.append(
-            "Each message was read as one symbol. If each character is a symbol, add --symbols chars."
-        )
+        notes.append("Each message was read as one symbol. If each character is a symbol, add --symbols chars.")
     return pc.utf8_split_whitespace(text)
 
 
@@ -142,9 +134,7 @@ def _only_trails(symbols: Symbols, symbol: int) -> bool:
     return bool(((following == symbol) | (following == PAD)).all())
 
 
-def _end_symbol(
-    symbols: Symbols, names: list[str], eos: Any, format_eos: str | None
-) -> tuple[int | None, str]:
+def _end_symbol(symbols: Symbols, names: list[str], eos: Any, format_eos: str | None) -> tuple[int | None, str]:
     """The symbol that ends a message, if any, and a sentence that says how that was decided."""
     if eos is not None or format_eos is not None:
         name, why = (str(eos), "as you asked") if eos is not None else (format_eos, "as the format says")

@@ -54,9 +54,7 @@ def read_delimited(path: Path, header: bool | None) -> pa.Table:
     names = [name.strip() for name in first] if header else [""] * width
     names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes a header
     names = _clean(pa.array(names)).to_pylist()
-    kept = [
-        index for index in range(width) if names[index] or columns[index].null_count < len(columns[index])
-    ]
+    kept = [index for index in range(width) if names[index] or columns[index].null_count < len(columns[index])]
     return pa.table([columns[index] for index in kept], names=[names[index] or "" for index in kept])
 
 
@@ -101,9 +99,7 @@ def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[in
             if any(map(str.strip, row)):
                 yield line, row
     except csv.Error as error:
-        raise EmcomError(
-            f"{path}, line {start}: {error}. Look there for a quote that is not closed."
-        ) from None
+        raise EmcomError(f"{path}, line {start}: {error}. Look there for a quote that is not closed.") from None
     if row:
         raise EmcomError(f"{path}, line {line}: a quote is not closed. Close it, or remove it.")
 

@@ -66,9 +66,7 @@ class _Unpickler(pickle.Unpickler):
                 return OrderedDict
             case "torch", _ if name.removesuffix("Storage") in _STORAGES:
                 return name.removesuffix("Storage")
-        raise EmcomError(
-            f"it asks for {module}.{name}, which is no part of an EGG interaction and is not run"
-        )
+        raise EmcomError(f"it asks for {module}.{name}, which is no part of an EGG interaction and is not run")
 
     def persistent_load(self, storage: Any) -> Any:
         return storage
@@ -84,9 +82,7 @@ def is_torch_file(path: Path) -> bool:
 def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
     """The tensors with a row for each message, by name, and whether the listener chose among candidates."""
     if not zipfile.is_zipfile(path):
-        raise EmcomError(
-            f"{path} is cut short, or is a pickle in another form than torch 1.6 writes. {_EXPORT}"
-        )
+        raise EmcomError(f"{path} is cut short, or is a pickle in another form than torch 1.6 writes. {_EXPORT}")
     try:
         with zipfile.ZipFile(path) as archive:
             index = next((name for name in archive.namelist() if name.endswith("/data.pkl")), "data.pkl")
@@ -99,8 +95,7 @@ def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
             arrays = {
                 str(name): _array(archive, index.removesuffix(".pkl"), tensor)
                 for name, tensor in named.items()
-                if isinstance(tensor, _Tensor)
-                and (name in _FIELDS or tensor.shape[:1] == named["message"].shape[:1])
+                if isinstance(tensor, _Tensor) and (name in _FIELDS or tensor.shape[:1] == named["message"].shape[:1])
             }
             return arrays, fields.get("receiver_input") is not None
     except (*_DAMAGE, ValueError, TypeError, AttributeError, OverflowError) as error:
@@ -116,9 +111,7 @@ def _member(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
 def _unpickle(data: bytes) -> Any:
     for operation, argument, _ in pickletools.genops(data):
         # The unpickler reserves memory up to a memo's index, and resolves extension codes from a cache.
-        if operation.name.startswith("EXT") or (
-            operation.name.endswith("PUT") and int(argument or 0) > len(data)
-        ):
+        if operation.name.startswith("EXT") or (operation.name.endswith("PUT") and int(argument or 0) > len(data)):
             raise EmcomError("its description of the tensors is damaged")
     return _Unpickler(io.BytesIO(data)).load()
 

@@ -106,9 +106,7 @@ def _width(column: Feature) -> int:
         return 1 if values == 2 else values
     if isinstance(column, Numbers):
         return 1 + int(np.isnan(column.values).any())
-    return column.values.shape[1] + any(
-        not np.isfinite(column.values[at]).all() for at in chunks(column.values)
-    )
+    return column.values.shape[1] + any(not np.isfinite(column.values[at]).all() for at in chunks(column.values))
 
 
 @np.errstate(over="ignore")
@@ -131,9 +129,7 @@ def chunks(matrix: Real[np.ndarray, "rows dims"]) -> Iterator[slice]:
 
 
 @np.errstate(over="ignore")
-def _write_embedding(
-    vectors: Real[np.ndarray, "rows dims"], block: Float32[np.ndarray, "rows width"]
-) -> None:
+def _write_embedding(vectors: Real[np.ndarray, "rows dims"], block: Float32[np.ndarray, "rows width"]) -> None:
     """One shift and one scale for all dimensions, which keeps the ratios of distances."""
     dims = vectors.shape[1]
     # Sampling by checksum keeps the result independent of the order of the rows.

@@ -84,9 +84,7 @@ def generated_objects(attributes: int, values: int, holdout: float) -> Objects:
     shape = f"{plural(attributes, 'attribute')} with {values:,} values"
     notes = [f"{len(codes):,} objects: every combination of {shape}."]
     if len(codes) < values**attributes:
-        notes = [
-            f"{len(codes):,} objects: a fixed sample of the {values}^{attributes} combinations of {shape}."
-        ]
+        notes = [f"{len(codes):,} objects: a fixed sample of the {values}^{attributes} combinations of {shape}."]
     if held_out.sum() < wanted:
         notes.append(f"Withheld {held_out.sum():,}, not {wanted:,}, so that training sees every value.")
     elif wanted:
@@ -102,9 +100,7 @@ def generated_objects(attributes: int, values: int, holdout: float) -> Objects:
     )
 
 
-def _combinations(
-    attributes: int, values: int, random: np.random.RandomState
-) -> Int32[np.ndarray, "rows attributes"]:
+def _combinations(attributes: int, values: int, random: np.random.RandomState) -> Int32[np.ndarray, "rows attributes"]:
     total = values**attributes
     if total <= 4 * MAX_GENERATED:
         chosen = np.arange(total) if total <= MAX_GENERATED else random.permutation(total)[:MAX_GENERATED]

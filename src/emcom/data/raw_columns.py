@@ -64,13 +64,8 @@ def _from_arrow(source: Any) -> Named:
     try:
         table = pa.table(source)
     except (pa.ArrowException, TypeError) as error:
-        raise EmcomError(
-            f"Cannot make a table: {error}. Give equally long columns of one type each."
-        ) from None
-    return [
-        (name, column.combine_chunks())
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    ]
+        raise EmcomError(f"Cannot make a table: {error}. Give equally long columns of one type each.") from None
+    return [(name, column.combine_chunks()) for name, column in zip(table.column_names, table.columns, strict=True)]
 
 
 def _from_pandas(frame: Any) -> Named:
@@ -112,29 +107,21 @@ def _from_array(name: str, array: np.ndarray) -> Named:
     matrix = array.reshape(len(array), -1)
     if matrix.dtype.kind in "iuf" and is_embedding(matrix):
         return [(name or "embedding", matrix)]
-    names = [
-        f"{name}_{index + 1}" if name and matrix.shape[1] > 1 else name for index in range(matrix.shape[1])
-    ]
-    return [
-        part for title, column in zip(names, matrix.T, strict=True) for part in _from_array(title, column)
-    ]
+    names = [f"{name}_{index + 1}" if name and matrix.shape[1] > 1 else name for index in range(matrix.shape[1])]
+    return [part for title, column in zip(names, matrix.T, strict=True) for part in _from_array(title, column)]
 
 
 def _from_arrays(arrays: dict[str, np.ndarray]) -> tuple[Named, list[str]]:
     if "n_distractors" in arrays:
         # EGG saves whole rounds, [rounds, candidates, attributes], and its labels are the targets' positions.
-        arrays = {
-            name: array.reshape(-1, array.shape[-1]) for name, array in arrays.items() if array.ndim == 3
-        }
+        arrays = {name: array.reshape(-1, array.shape[-1]) for name, array in arrays.items() if array.ndim == 3}
     arrays = _join_splits(arrays)
     by_size = sorted(arrays.values(), key=lambda array: (array.ndim > 1, array.size))
     rows = by_size[-1].shape[:1] if by_size else ()
     misfits = [name for name, array in arrays.items() if array.shape[:1] != rows]
     if "y" in arrays and any(name.lower() == "x" and array.ndim > 1 for name, array in arrays.items()):
         arrays = {"label" if name == "y" else name: array for name, array in arrays.items()}
-    named = [
-        part for name, array in arrays.items() if name not in misfits for part in _from_array(name, array)
-    ]
+    named = [part for name, array in arrays.items() if name not in misfits for part in _from_array(name, array)]
     return named, misfits
 
 

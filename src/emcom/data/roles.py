@@ -82,9 +82,7 @@ def assign_roles(columns: Mapping[str, Column], settings: DataSettings) -> Roles
     free = {name: column for name, column in columns.items() if name not in claimed}
     has_header = not all(re.fullmatch(r"column_\d+", name) for name in columns)
     faults = {name: _fault(name, column, has_header) for name, column in columns.items()}
-    faults |= {
-        name: None for name in (*settings.features, *settings.categorical) if _can_be_forced(columns[name])
-    }
+    faults |= {name: None for name in (*settings.features, *settings.categorical) if _can_be_forced(columns[name])}
 
     def take(given: str | None, candidates: Iterable[str]) -> str | None:
         chosen = next(iter(candidates), None) if given is None else given or None
@@ -97,9 +95,7 @@ def assign_roles(columns: Mapping[str, Column], settings: DataSettings) -> Roles
     labels = sorted(set(labels) - set(settings.categorical), key=lambda name: (len(name), name))
     label = take(settings.label, labels)
     name = take(settings.name, _name_candidates(free, faults, settings.categorical))
-    pivots = (
-        [] if settings.features or name is None else [one for one in free if _is_pivot(one, columns, name)]
-    )
+    pivots = [] if settings.features or name is None else [one for one in free if _is_pivot(one, columns, name)]
     pivot = take(settings.pivot, pivots)
     if pivot and not name:
         raise EmcomError("data.pivot needs to know whose features the rows list. Add --set data.name=COLUMN.")
@@ -202,9 +198,7 @@ def _is_label(name: str, column: Column) -> bool:
         return False
     if isinstance(column, Numbers) and not is_few_valued(column.values) and np.nansum(column.values % 1):
         return False
-    return (
-        isinstance(column, Numbers | Categories) and _can_be_forced(column) and not _mostly_distinct(column)
-    )
+    return isinstance(column, Numbers | Categories) and _can_be_forced(column) and not _mostly_distinct(column)
 
 
 def _name_candidates(
@@ -218,11 +212,7 @@ def _name_candidates(
         is_text = isinstance(column, Categories)
         varied = _mostly_distinct(column)
         many = _counts(column)[0] > FEW_VALUES
-        if (
-            is_text
-            and _NAME_WORDS.intersection(words(name)[-1:])
-            and (varied or many or len(words(name)) == 1)
-        ):
+        if is_text and _NAME_WORDS.intersection(words(name)[-1:]) and (varied or many or len(words(name)) == 1):
             ranks[name] = 0 if varied else 2
         elif faults[name] == IDENTIFIER:
             ranks[name] = 4 if varied else 5
@@ -234,9 +224,7 @@ def _name_candidates(
 def _is_pivot(candidate: str, columns: Mapping[str, Column], name: str) -> bool:
     """Whether rows pair each name with one of its features, as published feature norms do."""
     listed, owners = columns[candidate], columns[name]
-    if not re.fullmatch("feature|attribute|property|tag", candidate.lower()) or "value" in map(
-        str.lower, columns
-    ):
+    if not re.fullmatch("feature|attribute|property|tag", candidate.lower()) or "value" in map(str.lower, columns):
         return False
     if not isinstance(listed, Categories) or not isinstance(owners, Categories):
         return False

@@ -17,9 +17,7 @@ def _some(names: Sequence[str], shown: int = 4) -> str:
 def features(columns: Mapping[str, Column], roles: Roles) -> str:
     """Which columns the agents see, and as what."""
     if roles.pivot:
-        return (
-            f"Features: whether each {roles.name} has each of the {len(columns):,} values of {roles.pivot}."
-        )
+        return f"Features: whether each {roles.name} has each of the {len(columns):,} values of {roles.pivot}."
     parts = []
     for kind, noun in (
         (Categories, "categorical column"),
@@ -64,7 +62,5 @@ def other_columns(roles: Roles) -> list[str]:
     for name, reason in roles.left_out.items():
         by_reason[reason].append(name)
     if by_reason:
-        notes.append(
-            f"Left out: {'; '.join(f'{_some(names, 3)} ({why})' for why, names in by_reason.items())}."
-        )
+        notes.append(f"Left out: {'; '.join(f'{_some(names, 3)} ({why})' for why, names in by_reason.items())}.")
     return [*notes, "To choose otherwise, --set data.features, data.ignore, data.name or data.label."]

@@ -61,9 +61,7 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
     kept, merged_into, order = _distinct_rows(features)
     if len(kept) < MIN_TRAINING_ROWS:
         raise EmcomError("All rows have the same features. Give at least two objects that differ.")
-    attributes = [
-        attribute(name, column) for name, column in encoded.items() if not isinstance(column, Vectors)
-    ]
+    attributes = [attribute(name, column) for name, column in encoded.items() if not isinstance(column, Vectors)]
     codes = np.array([one.codes[kept] for one in attributes], np.int32).reshape(-1, len(kept)).T
     binned = tuple(one.binned for one in attributes)
     if rows.is_test is None:
@@ -124,9 +122,7 @@ def _pivoted(rows: _Rows, owners: Categories, listed: Categories) -> _Rows:
     has[listed.codes[pairs], owners.codes[pairs]] = 1
     return _Rows(
         count=len(first),
-        features={
-            name: Categories(codes, ("no", "yes")) for name, codes in zip(listed.values, has, strict=True)
-        },
+        features={name: Categories(codes, ("no", "yes")) for name, codes in zip(listed.values, has, strict=True)},
         names=list(owners.values),
         labels=rows.labels and [rows.labels[row] for row in first],
         is_test=None if rows.is_test is None else rows.is_test[first],
@@ -139,9 +135,7 @@ def _is_test(name: str, column: Categories) -> Bool[np.ndarray, " rows"]:
     flag_is_test = "train" not in name.lower()
     meanings |= {"yes": flag_is_test, "1": flag_is_test, "no": not flag_is_test, "0": not flag_is_test}
     values = split_words(column)
-    unknown = [
-        f"'{shown}'" for shown, value in zip(column.values, values, strict=True) if value not in meanings
-    ]
+    unknown = [f"'{shown}'" for shown, value in zip(column.values, values, strict=True) if value not in meanings]
     if unknown or (column.codes < 0).any():
         raise EmcomError(
             f"The split column '{name}' holds {unknown[0] if unknown else 'an empty cell'}. Write train, "

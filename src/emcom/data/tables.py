@@ -19,9 +19,7 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 
 _OTHER_FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods", ".numbers"), "a spreadsheet; save it as CSV (UTF-8)"),
-    **dict.fromkeys(
-        (".pkl", ".pickle", ".pt", ".pth"), "a pickle, which can run code; save it as CSV or npy"
-    ),
+    **dict.fromkeys((".pkl", ".pickle", ".pt", ".pth"), "a pickle, which can run code; save it as CSV or npy"),
     **dict.fromkeys((".gz", ".zip", ".bz2", ".xz", ".zst"), "compressed; unpack it first"),
     **dict.fromkeys((".json", ".jsonl"), "JSON; save it as CSV or Parquet"),
 }

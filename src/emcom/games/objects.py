@@ -143,9 +143,7 @@ class Reconstruction(ObjectGame):
     def __post_init__(self, objects: Objects) -> None:
         self.pool = Pool.of(objects)
         if not self.pool.names:
-            raise EmcomError(
-                "These objects are embeddings, with no attributes to rebuild. Train 'referential'."
-            )
+            raise EmcomError("These objects are embeddings, with no attributes to rebuild. Train 'referential'.")
 
     @property
     def actions(self) -> Discrete:

@@ -53,9 +53,7 @@ class Descent(eqx.Module):
 
         gradient, trace = jax.grad(total, has_aux=True)(learned.team)
         shrink = jnp.minimum(1.0, self.gradient_clip / (optax.tree.norm(gradient) + 1e-12))
-        direction, optimiser = _RULES[self.optimiser].update(
-            optax.tree.scale(shrink, gradient), learned.optimiser
-        )
+        direction, optimiser = _RULES[self.optimiser].update(optax.tree.scale(shrink, gradient), learned.optimiser)
         direction = optax.tree.add_scale(direction, self.weight_decay, learned.team)
         team: Any = optax.tree.add_scale(learned.team, -self.learning_rate, direction)
         return learned._replace(team=team, optimiser=optimiser), trace

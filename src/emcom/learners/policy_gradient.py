@@ -72,9 +72,7 @@ class PolicyGradient(Learner):
         if self.action_noise is None:
             log_probability, entropy = map(per_turn, categorical(trace.outputs, trace.episode.actions))
         else:
-            log_probability = -0.5 * per_turn(
-                jnp.square((trace.episode.actions - trace.outputs) / self.action_noise)
-            )
+            log_probability = -0.5 * per_turn(jnp.square((trace.episode.actions - trace.outputs) / self.action_noise))
             entropy = jnp.zeros_like(log_probability)
         if channel.credit == "reinforce":
             log_probability += message_policy(trace)[0]

@@ -74,10 +74,7 @@ def reinforce_messages(trace: Trace, rewards: PerTurn) -> Float[Array, ""]:
 def dirichlet_reward(counts: Float[Array, " vocab"]) -> Float[Array, ""]:
     """The mean log likelihood of a symbol under a Dirichlet process. It is highest when few are in use."""
     counts += 1e-6
-    return (
-        jnp.sum(counts * jnp.log(counts / jnp.maximum(_CONCENTRATION + counts.sum() - 1, 1e-6)))
-        / counts.sum()
-    )
+    return jnp.sum(counts * jnp.log(counts / jnp.maximum(_CONCENTRATION + counts.sum() - 1, 1e-6))) / counts.sum()
 
 
 def vocabulary_reward(trace: Trace, channel: Channel) -> Float[Array, ""]:

@@ -79,9 +79,7 @@ class Analysis:
         return extended
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {
-            "evolutions": [asdict(curve) | {"drops": curve.drops} for curve in self.evolutions]
-        }
+        return asdict(self) | {"evolutions": [asdict(curve) | {"drops": curve.drops} for curve in self.evolutions]}
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Analysis":
@@ -209,9 +207,7 @@ def cheap_metrics(corpus: Corpus, evolution: EntropyEvolution | None = None) -> 
     return metrics | {f"entropy_{position}": value for position, value in enumerate(entropies)}
 
 
-def _own_evolution(
-    result: Analysis, corpus: Corpus, estimator: str, quick: bool, seed: int
-) -> EntropyEvolution:
+def _own_evolution(result: Analysis, corpus: Corpus, estimator: str, quick: bool, seed: int) -> EntropyEvolution:
     curve = evolution_from_corpus(corpus, estimator, effort=QUICK_EFFORT if quick else None, seed=seed)
     if corpus.messages.shape[1] > MAX_POSITIONS:
         result.notes.append(f"Entropy evolution follows the first {MAX_POSITIONS} symbols of each message.")
@@ -237,9 +233,7 @@ def _topsim(result: Analysis, corpus: Corpus, distances: tuple[str, str], quick:
     return found.value
 
 
-def _mantel(
-    result: Analysis, corpus: Corpus, distances: tuple[str, str], permutations: int, seed: int
-) -> float:
+def _mantel(result: Analysis, corpus: Corpus, distances: tuple[str, str], permutations: int, seed: int) -> float:
     if "topsim" in result.undefined:
         raise UndefinedMetric(result.undefined["topsim"])
     return mantel_p(corpus, *distances, permutations=permutations, seed=seed)

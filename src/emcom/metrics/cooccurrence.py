@@ -54,9 +54,7 @@ class Levels:
         others = np.delete(by_column, self.starts)
         return others[np.argsort(-self.counts[others], kind="stable")]
 
-    def indicators(
-        self, levels: Int[np.ndarray, " kept"], rows: Any = slice(None)
-    ) -> Float[np.ndarray, "rows kept"]:
+    def indicators(self, levels: Int[np.ndarray, " kept"], rows: Any = slice(None)) -> Float[np.ndarray, "rows kept"]:
         """Whether each row has each of the given levels."""
         held = self.ids[rows].take(self.column[levels], axis=1)
         return (held == levels.astype(np.int32)[None, :]).astype(np.float32)
@@ -86,9 +84,7 @@ def _one_hot(ids: Int[np.ndarray, "rows columns"], size: int) -> Any:
         return dense
     from scipy.sparse import csr_array
 
-    return csr_array(
-        (np.ones(ids.size, np.float32), ids.ravel(), np.arange(rows + 1) * columns), (rows, size)
-    )
+    return csr_array((np.ones(ids.size, np.float32), ids.ravel(), np.arange(rows + 1) * columns), (rows, size))
 
 
 class Cooccurrence:

@@ -102,17 +102,10 @@ class Corpus:
             raise EmcomError(f"{name} has no columns. Leave it out.")
         if name in ("messages", "meanings"):
             lowest = PAD if name == "messages" else 0
-            if (
-                array.dtype.kind not in "iub"
-                or not lowest <= array.min(initial=0) <= array.max(initial=0) <= _MAX_CODE
-            ):
-                raise EmcomError(
-                    f"A Corpus takes {name} as integers from {lowest}. emcom.analyze takes other forms."
-                )
+            if array.dtype.kind not in "iub" or not lowest <= array.min(initial=0) <= array.max(initial=0) <= _MAX_CODE:
+                raise EmcomError(f"A Corpus takes {name} as integers from {lowest}. emcom.analyze takes other forms.")
             return array.astype(np.int32, copy=False)
-        if name in ("features", "correct") and (
-            array.dtype.kind not in "iubf" or not np.isfinite(array).all()
-        ):
+        if name in ("features", "correct") and (array.dtype.kind not in "iubf" or not np.isfinite(array).all()):
             raise EmcomError(f"{name} holds a value that is not a finite number.")
         return array
 
@@ -185,11 +178,7 @@ class Corpus:
         return str(symbol if self.symbol_names is None else self.symbol_names[symbol])
 
     def attribute_name(self, attribute: int) -> str:
-        return (
-            f"attribute {attribute + 1}"
-            if self.attribute_names is None
-            else str(self.attribute_names[attribute])
-        )
+        return f"attribute {attribute + 1}" if self.attribute_names is None else str(self.attribute_names[attribute])
 
     def value_name(self, attribute: int, code: int) -> str:
         return str(code if self.value_names is None else self.value_names[attribute][code])

@@ -132,9 +132,7 @@ def rearrangements(
     """
     counts = np.bincount(ids)
     sizes, repeats = np.unique(counts, return_counts=True)
-    log_orders = lgamma(len(ids) + 1) - sum(
-        n * lgamma(size + 1) for size, n in zip(sizes, repeats, strict=True)
-    )
+    log_orders = lgamma(len(ids) + 1) - sum(n * lgamma(size + 1) for size, n in zip(sizes, repeats, strict=True))
     if log_orders > log(most + 0.5):
         return rng.permuted(np.tile(ids, (most, 1)), axis=1), False
     commonest = counts.argmax()

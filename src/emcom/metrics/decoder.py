@@ -67,9 +67,7 @@ def decoded_entropies(
     return np.array(entropies, float)
 
 
-def _regressors(
-    described: np.ndarray, most: int, rng: np.random.Generator
-) -> Float[np.ndarray, "states kept"]:
+def _regressors(described: np.ndarray, most: int, rng: np.random.Generator) -> Float[np.ndarray, "states kept"]:
     if described.dtype.kind != "f":
         levels = Levels.of(described)
         shared = levels.telling[levels.counts[levels.telling] > 1]
@@ -128,9 +126,7 @@ def _symbol_model(
 
     own = (counts[symbols, states] - 1, others[states], fitted[symbols, states], overall[symbols])
     tuning = slice(None, None, 1 + len(symbols) // 1000)
-    fits = blend(
-        *(part[None, None, tuning] for part in own), _SMOOTHINGS[:, None, None], _PSEUDO_COUNTS[None, :, None]
-    )
+    fits = blend(*(part[None, None, tuning] for part in own), _SMOOTHINGS[:, None, None], _PSEUDO_COUNTS[None, :, None])
     totals = fits.sum(axis=2)
     if totals.max() < totals[-1, -1] + margin:  # the last blend ignores the state
         return None
@@ -151,9 +147,7 @@ def _true_state_beliefs(
     """The belief in the true state for several weights of evidence, since positions are not independent."""
     likelihood = evidence - evidence.max(axis=1, keepdims=True)
     likelihood *= _SOFTEST
-    np.exp(
-        np.maximum(likelihood, -5, out=likelihood), out=likelihood
-    )  # the floor keeps every power above zero
+    np.exp(np.maximum(likelihood, -5, out=likelihood), out=likelihood)  # the floor keeps every power above zero
     true_prior = prior[truth[1]]
     beliefs = [true_prior]
     for sharpened in range(_SHARPENINGS):

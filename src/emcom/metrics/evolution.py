@@ -145,9 +145,7 @@ def evolution_from_likelihoods(
     rows, _, states = likelihoods.shape
     prior = distributions(np.ones(states) if prior is None else prior, "prior", (1, 2))
     if prior.shape not in ((states,), (rows, states)):
-        raise EmcomError(
-            f"The prior has the shape {prior.shape}, but there are {rows} rows and {states} states."
-        )
+        raise EmcomError(f"The prior has the shape {prior.shape}, but there are {rows} rows and {states} states.")
     joint = np.concatenate([np.ones((rows, 1, states)), likelihoods], axis=1) * prior.reshape(-1, 1, states)
     return evolution_from_beliefs(joint, label=label, estimator="true posterior", unit=unit)
 
@@ -165,15 +163,11 @@ def evolution_over_actions(
     )
 
 
-def distributions(
-    values: Any, name: str, dimensions: tuple[int, ...]
-) -> Float[np.ndarray, "*batch outcomes"]:
+def distributions(values: Any, name: str, dimensions: tuple[int, ...]) -> Float[np.ndarray, "*batch outcomes"]:
     """Checked weights, scaled to sum to 1 along the last axis."""
     array = np.asarray(values, float)
     if array.ndim not in dimensions or not array.size:
-        raise EmcomError(
-            f"{name} needs {' or '.join(map(str, dimensions))} axes, not the shape {array.shape}."
-        )
+        raise EmcomError(f"{name} needs {' or '.join(map(str, dimensions))} axes, not the shape {array.shape}.")
     totals = array.sum(axis=-1, keepdims=True)
     if not (np.isfinite(totals).all() and array.min() >= 0 and totals.min() > 0):
         raise UndefinedMetric(f"{name} must be probabilities: finite, not negative, and not all zero.")
@@ -237,9 +231,7 @@ def _can_count(messages: Int[np.ndarray, " rows"], states: Int[np.ndarray, " row
     )
 
 
-def _counted_entropies(
-    tokens: Int[np.ndarray, "rows steps"], states: Int[np.ndarray, " rows"]
-) -> list[float]:
+def _counted_entropies(tokens: Int[np.ndarray, "rows steps"], states: Int[np.ndarray, " rows"]) -> list[float]:
     prefixes, entropies = np.zeros(len(states), np.int32), [entropy(states)]
     for column in tokens.T:
         prefixes = pair_ids(prefixes, column + 1)

@@ -111,16 +111,12 @@ def attribute_grid(counts: Cooccurrence) -> Grid | None:
         return None
     told = counts.position_information[0].max(axis=1).round(9)
     down, across = np.sort(varying[np.argsort(-told[varying], kind="stable")[:2]])
-    row_values, column_values = (
-        np.sort(_commonest(concepts.ids[:, a], _GRID_VALUES)[0]) for a in (down, across)
-    )
+    row_values, column_values = (np.sort(_commonest(concepts.ids[:, a], _GRID_VALUES)[0]) for a in (down, across))
     spoken_by = representatives(corpus.message_ids)
 
     def cell(rows: Int[np.ndarray, " kept"]) -> GridCell:
         common = zip(*_commonest(corpus.message_ids[rows], 2), strict=True)
-        messages = [
-            Tally(text=clipped(corpus.spell(spoken_by[message])), count=int(n)) for message, n in common
-        ]
+        messages = [Tally(text=clipped(corpus.spell(spoken_by[message])), count=int(n)) for message, n in common]
         return GridCell(count=len(rows), messages=messages)
 
     bands = (np.flatnonzero(concepts.ids[:, down] == value) for value in row_values)
@@ -129,9 +125,7 @@ def attribute_grid(counts: Cooccurrence) -> Grid | None:
         column_attribute=clipped(corpus.attribute_name(across)),
         row_values=[_value_name(counts, value) for value in row_values],
         column_values=[_value_name(counts, value) for value in column_values],
-        cells=[
-            [cell(band[concepts.ids[band, across] == value]) for value in column_values] for band in bands
-        ],
+        cells=[[cell(band[concepts.ids[band, across] == value]) for value in column_values] for band in bands],
     )
 
 
@@ -151,9 +145,7 @@ def examples(counts: Cooccurrence) -> list[Example]:
             text = _describe(counts, row) if names is None else str(names[row])
             referents.append(Tally(text=clipped(text), count=int(count)))
         spelled = clipped(corpus.spell(rows[0]))
-        found.append(
-            Example(message=spelled, count=len(rows), kinds=len(np.unique(ids)), referents=referents)
-        )
+        found.append(Example(message=spelled, count=len(rows), kinds=len(np.unique(ids)), referents=referents))
     return found
 
 
@@ -185,9 +177,7 @@ def _describe(counts: Cooccurrence, row: int) -> str:
     return ", ".join(parts + ["…"] * (len(shown) < len(held)))
 
 
-def _divergence(
-    share: Float[np.ndarray, " words"], base: Float[np.ndarray, " words"]
-) -> Float[np.ndarray, " words"]:
+def _divergence(share: Float[np.ndarray, " words"], base: Float[np.ndarray, " words"]) -> Float[np.ndarray, " words"]:
     """The Kullback-Leibler divergence of one coin from another, in nats."""
     share, base = np.clip(share, 1e-12, 1 - 1e-12), np.clip(base, 1e-12, 1 - 1e-12)
     return share * np.log(share / base) + (1 - share) * np.log((1 - share) / (1 - base))

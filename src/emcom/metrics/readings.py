@@ -118,9 +118,7 @@ def mean_metrics(analyses: Iterable[Analysis]) -> dict[str, Any]:
             means[name] = None
         else:
             # A count on which all agree stays a whole number.
-            means[name] = (
-                values[0] if values.count(values[0]) == len(values) else np.mean(values, axis=0).tolist()
-            )
+            means[name] = values[0] if values.count(values[0]) == len(values) else np.mean(values, axis=0).tolist()
     return means
 
 
@@ -146,9 +144,7 @@ def reading(name: str, metrics: Mapping[str, Any], methods: Mapping[str, str]) -
     companion, template = _COMPANIONS.get(name, ("", ""))
     if name == "mutual_information" and methods.get("counts") == "exact":
         return f"{sentences[0]} It is exact, because the rows are the whole language."
-    if metrics.get(companion) is not None and (
-        name not in _IF_DIFFERENT or metrics[companion] != metrics[name]
-    ):
+    if metrics.get(companion) is not None and (name not in _IF_DIFFERENT or metrics[companion] != metrics[name]):
         sentences.append(template.format(metrics[companion]))
     if name == "mutual_information" and methods.get("entropy_evolution") == "held-out decoder":
         sentences.append("Counting may overstate it for this corpus: the entropy removed does not.")
@@ -165,18 +161,14 @@ def reading(name: str, metrics: Mapping[str, Any], methods: Mapping[str, str]) -
 def evolution_reading(curve: EntropyEvolution) -> str:
     """What an entropy-evolution curve shows, and how far to trust it."""
     first, last, drops = curve.entropies[0], curve.entropies[-1], curve.drops
-    subject = (
-        "the action" if curve.over == "actions" else "the meaning" if curve.unit == "symbol" else "the state"
-    )
+    subject = "the action" if curve.over == "actions" else "the meaning" if curve.unit == "symbol" else "the state"
     if first - last > 0.05:
         best = int(np.argmax(np.round(drops, 2)))
         sentences = [f"Doubt about {subject} falls from {first:.2f} to {last:.2f} bits."]
         if len(drops) > 1:
             sentences.append(f"The largest drop is {drops[best]:.2f}, at {curve.unit} {best + 1}.")
     else:
-        sentences = [
-            f"Doubt about {subject} does not fall: it is {first:.2f} bits before and {last:.2f} after."
-        ]
+        sentences = [f"Doubt about {subject} does not fall: it is {first:.2f} bits before and {last:.2f} after."]
     if curve.log_loss is not None:
         sentences.append(f"The log loss ends at {curve.log_loss[-1]:.2f} bits.")
         if curve.log_loss[-1] > last + 0.5:
@@ -204,9 +196,7 @@ def all_notes(analyses: Mapping[str, Analysis]) -> list[str]:
     for label, analysis in analyses.items():
         for note in dict.fromkeys(analysis.notes):
             owners.setdefault(note, []).append(label)
-    return [
-        note if len(some) == len(analyses) else f"{', '.join(some)}: {note}" for note, some in owners.items()
-    ]
+    return [note if len(some) == len(analyses) else f"{', '.join(some)}: {note}" for note, some in owners.items()]
 
 
 def curves_by_label(analyses: Mapping[str, Analysis]) -> dict[str, dict[str, EntropyEvolution]]:

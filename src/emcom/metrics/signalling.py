@@ -9,9 +9,7 @@ from emcom.metrics.counting import UndefinedMetric, entropy_of, mutual_informati
 from emcom.metrics.evolution import check_same_rows, distributions
 
 
-def speaker_consistency(
-    messages: Int[np.ndarray, "rows *length"], actions: Int[np.ndarray, "rows *parts"]
-) -> float:
+def speaker_consistency(messages: Int[np.ndarray, "rows *length"], actions: Int[np.ndarray, "rows *parts"]) -> float:
     """The mutual information between an agent's message and its own action, from counts."""
     check_same_rows(messages=messages, actions=actions)
     return mutual_information(row_ids(np.asarray(messages)), row_ids(np.asarray(actions)))
@@ -37,9 +35,7 @@ def causal_influence(
     policies = policies.reshape(-1, *policies.shape[-2:])
     weights = np.atleast_2d(distributions(message_probabilities, "message_probabilities", (1, 2)))
     if weights.shape not in (policies.shape[:2], (1, policies.shape[1])):
-        raise EmcomError(
-            f"Message probabilities of shape {weights.shape} do not fit policies of {policies.shape}."
-        )
+        raise EmcomError(f"Message probabilities of shape {weights.shape} do not fit policies of {policies.shape}.")
     mixture = (weights[:, :, None] * policies).sum(axis=1)
     return max(float((entropy_of(mixture) - (weights * entropy_of(policies)).sum(axis=1)).mean()), 0.0)
 
@@ -63,9 +59,7 @@ def omission_score(
     intact, omitted = np.asarray(intact, float), np.asarray(omitted, float)
     present = np.ones(omitted.shape, bool) if present is None else np.asarray(present, bool)
     if omitted.ndim != 2 or present.shape != omitted.shape or intact.shape != omitted.shape[:1]:
-        raise EmcomError(
-            "The omission score needs a probability for each row, and one for each row and position."
-        )
+        raise EmcomError("The omission score needs a probability for each row, and one for each row and position.")
     spoke = present.any(axis=1)
     if not spoke.any():
         raise UndefinedMetric("Every message is empty.")

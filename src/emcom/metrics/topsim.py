@@ -73,9 +73,7 @@ def topsim(
     else:
         most_pairs = min(work / cost, _SORTED_PAIRS)
     if _pairs(distinct.rows) <= most_pairs or corpus.rows < 8 * _GROUPS:
-        return Topsim(
-            _correlation(*_distances(distinct, *names), distinct.rows, weights), _pairs(corpus.rows)
-        )
+        return Topsim(_correlation(*_distances(distinct, *names), distinct.rows, weights), _pairs(corpus.rows))
     size = min(corpus.rows // _GROUPS, max(int((most_pairs / _GROUPS) ** 0.5), 8), 2000)
     groups = np.random.default_rng(seed).choice(corpus.rows, (_GROUPS, size), replace=False)
     try:

@@ -45,11 +45,11 @@ class Arena(eqx.Module):
     game: Game
     channel: Channel
     explorer: Sampler
-    shake: Shake | None = None
+    shake: Shake
 
     def strict(self) -> Self:
         """The arena of evaluation: hard messages, no exploration and no training noise."""
-        return dataclasses.replace(self, channel=self.channel.hard(), explorer=Greedy(), shake=None)
+        return dataclasses.replace(self, channel=self.channel.hard(), explorer=Greedy(), shake=Shake())
 
     def act(
         self,

@@ -20,16 +20,12 @@ def play_round(arena: Arena, pair: Pair, key: PRNGKeyArray, script: Script) -> T
     round = game.draw(round_key) if script.place is None else game.draw_at(round_key, script.place)
 
     speaks = jnp.asarray(channel.connected)
-    speech, value = pair.speaker(
-        round.speaker_view, channel, channel.draw_choices(choice_key, ()), script.choices
-    )
+    speech, value = pair.speaker(round.speaker_view, channel, channel.draw_choices(choice_key, ()), script.choices)
     wire, message = channel.send(speech, speaks)
     heard = channel.carry(wire, channel.draw_noise(noise_key, ()), script.tampering)
 
     scores = pair.answer(heard, channel.signal, round.candidates).reshape(game.actions.shape)
-    scores, answer = arena.act(
-        scores, game.legal(), arena.explorer.draw(action_key, scores.shape), script.actions
-    )
+    scores, answer = arena.act(scores, game.legal(), arena.explorer.draw(action_key, scores.shape), script.actions)
     log_likelihood = jnp.sum(jax.nn.log_softmax(scores) * jax.nn.one_hot(round.target, scores.shape[-1]))
     price = channel.price(wire)
 

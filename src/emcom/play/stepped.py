@@ -36,7 +36,7 @@ def play_episode(arena: Arena, agent: Agent, key: PRNGKeyArray, script: Script) 
         heard = jnp.where(audible[..., None], carry.wires[None], 0.0)
         percepts = Percept(game.observe(state), heard, audible, carry.last_actions, indices)
         memories, decisions = jax.vmap(
-            lambda memory, percept, key: agent(memory, percept, arena.shake and arena.shake._replace(key=key))
+            lambda memory, percept, key: agent(memory, percept, arena.shake._replace(key=key))
         )(carry.memories, percepts, shake_keys)
 
         active = game.present(state) & carry.running
@@ -78,9 +78,7 @@ def play_episode(arena: Arena, agent: Agent, key: PRNGKeyArray, script: Script) 
     return trace._replace(
         episode=trace.episode._replace(measures=measures, topic=game.secret(first)),
         guess_error=None if guess_errors is None else guess_errors[-1],
-        states=jax.tree.map(
-            lambda before, end: jnp.concatenate([before, end[None]]), trace.states, last.state
-        ),
+        states=jax.tree.map(lambda before, end: jnp.concatenate([before, end[None]]), trace.states, last.state),
     )
 
 

@@ -42,9 +42,7 @@ def candidate_posterior(sample: Sample, rows: Utterances) -> EntropyEvolution | 
     language = rows.messages[np.argsort(rows.items), :MAX_POSITIONS]
     agrees = language[round.candidate_items[:rounds]] == language[round.item[:rounds], None]
     fits = np.logical_and.accumulate(np.insert(agrees, 0, True, axis=2), axis=2)
-    curve = evolution_from_beliefs(
-        fits.swapaxes(1, 2), label="The ideal listener", estimator="true posterior"
-    )
+    curve = evolution_from_beliefs(fits.swapaxes(1, 2), label="The ideal listener", estimator="true posterior")
     return replace(
         curve,
         reason="It knows the language and sees the candidates. No log loss can be expected to lie lower.",
@@ -72,6 +70,4 @@ def _messages(sample: Sample) -> Int[np.ndarray, "rounds length"]:
 
 def _hear(sample: Sample, variants: Int[np.ndarray, "rounds variants length"]) -> Any:
     rounds, count, length = variants.shape
-    return sample.replay(
-        np.arange(rounds).repeat(count), controls.instead(variants.reshape(-1, 1, 1, length))
-    )
+    return sample.replay(np.arange(rounds).repeat(count), controls.instead(variants.reshape(-1, 1, 1, length)))

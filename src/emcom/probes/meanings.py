@@ -33,9 +33,7 @@ def read_codes(meaning: Any, names: Names) -> Int[np.ndarray, " attributes"]:
     for attribute in meaning:
         if attribute not in names:
             raise EmcomError(f"There is no attribute {brief(attribute)}. {suggest(str(attribute), names)}")
-    return np.array(
-        [_code(name, meaning[name], values) if name in meaning else ANY for name, values in names.items()]
-    )
+    return np.array([_code(name, meaning[name], values) if name in meaning else ANY for name, values in names.items()])
 
 
 def describe_codes(codes: Int[np.ndarray, " attributes"], names: Names) -> str:
@@ -50,9 +48,7 @@ def _code(attribute: str, value: Any, values: Sequence[str]) -> int:
         raise EmcomError(f"'{attribute}' has no value {brief(value)}. {suggest(value, values)}")
     if isinstance(value, Real) and 0 <= float(value) < len(values) and float(value).is_integer():
         return int(float(value))
-    raise EmcomError(
-        f"'{attribute}' takes a code from 0 to {len(values) - 1} or a value's name, not {brief(value)}."
-    )
+    raise EmcomError(f"'{attribute}' takes a code from 0 to {len(values) - 1} or a value's name, not {brief(value)}.")
 
 
 def read_features(features: Any, width: int) -> Float[np.ndarray, "rows width"]:
@@ -88,9 +84,7 @@ class Catalogue:
         rows, count = batch_of(rows, "rows"), len(self.objects)
         for row in rows:
             if not (isinstance(row, Integral) and 0 <= int(row) < count):
-                raise EmcomError(
-                    f"There is no row {brief(row)}. The objects' rows run from 0 to {count - 1}."
-                )
+                raise EmcomError(f"There is no row {brief(row)}. The objects' rows run from 0 to {count - 1}.")
         if self.objects.features is not None:
             return self.objects.features[np.array(rows, int)]
         return self._one_hot(self.objects.attributes[np.array(rows, int)])

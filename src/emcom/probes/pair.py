@@ -81,9 +81,7 @@ class PairProbe:
             return Answers(np.zeros((0, *shape[:-1]), int), np.zeros((0, *shape)))
         own, shared = (shown, None) if per_message else (None, jax.device_put(shown))
         size = int(np.clip(_CHUNK_SCORES // np.prod(shape), 1, _CHUNK_ROWS))
-        scores = _in_chunks(
-            lambda chunk: _answer(self.pair, signal, chunk[0], chunk[1], shared), (said, own), size
-        )
+        scores = _in_chunks(lambda chunk: _answer(self.pair, signal, chunk[0], chunk[1], shared), (said, own), size)
         scores = scores.reshape(len(said), *shape)
         if shown is None:
             scores = np.where(np.asarray(game.legal())[None], scores, ILLEGAL)
@@ -150,9 +148,7 @@ def _in_chunks(program: Callable[[Any], Array], inputs: Any, size: int) -> np.nd
 
 
 @eqx.filter_jit
-def _speak(
-    pair: Pair, channel: Channel, views: Float[Array, "rows features"]
-) -> Shaped[Array, "rows length"]:
+def _speak(pair: Pair, channel: Channel, views: Float[Array, "rows features"]) -> Shaped[Array, "rows length"]:
     def one(view: Array) -> Array:
         return channel.send(pair.speaker(view, channel, None, None)[0], jnp.asarray(True))[1]
 

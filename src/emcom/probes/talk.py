@@ -106,9 +106,7 @@ class PairConversation(Conversation):
         if row := re.fullmatch(r"row (\d{1,12})", text):
             return self._exchange(rows=[int(row[1])])
         meaning = self._meaning(text)
-        is_name = (
-            catalogue and catalogue.objects.names and "=" not in text and len(meaning) != len(self.names)
-        )
+        is_name = catalogue and catalogue.objects.names and "=" not in text and len(meaning) != len(self.names)
         return self._exchange(meanings=[text if is_name else meaning])
 
     def _random(self) -> list[str]:

@@ -47,9 +47,7 @@ class TeamProbe:
         if not self.names:
             raise EmcomError("This game names no meanings. `emcom export` gives all that its agents say.")
         if not self.sample.channel.signal.discrete:
-            raise EmcomError(
-                "Real-valued messages never repeat, so none is the usual one. Use `emcom export`."
-            )
+            raise EmcomError("Real-valued messages never repeat, so none is the usual one. Use `emcom export`.")
         codes, rows = read_codes(meaning, self.names), self.utterances
         fits = (rows.meanings[:, codes != ANY] == codes[None, codes != ANY]).all(1)
         if not fits.any():

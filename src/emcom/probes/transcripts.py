@@ -94,7 +94,5 @@ def _credited(
     tokens = np.stack([turns, words], -1).reshape(len(words), -1, 1)
     curve = evolution_from_steps(tokens, states, estimator=estimator, effort=effort)
     entropies = curve.entropies[0] - np.cumsum([0, *curve.drops[1::2]])
-    reason = (
-        f"{curve.reason} Messages get no credit for what an episode's end, or a turn to speak, gives away."
-    )
+    reason = f"{curve.reason} Messages get no credit for what an episode's end, or a turn to speak, gives away."
     return replace(curve, entropies=np.maximum(entropies, 0).tolist(), reason=reason)

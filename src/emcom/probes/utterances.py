@@ -92,9 +92,7 @@ def utterances_of(experiment: Experiment, played: Episode, most: int | None = No
     if isinstance(game, ObjectGame):
         turns = take(turns, np.unique(record.topic[turns[0]], return_index=True)[1])
     episodes, times, speakers = turns = take(turns, slice(most))
-    rows = Utterances(
-        experiment, record.messages[turns], record.meanings[turns], scores[episodes], episodes, speakers
-    )
+    rows = Utterances(experiment, record.messages[turns], record.meanings[turns], scores[episodes], episodes, speakers)
     if isinstance(game, ObjectGame):
         return replace(rows, items=record.topic[episodes], complete=len(rows) >= int(game.pool.size))
     return replace(rows, times=times if isinstance(game, SteppedGame) else None)

@@ -189,9 +189,7 @@ def dot_chart(
         axes.hlines(heights, ends[:, 0], ends[:, 1], color=INK, linewidth=1.4)
         for edge, is_cut, arrow in ((left, ends[:, 0] < left, "<"), (right, ends[:, 1] > right, ">")):
             if is_cut.any():
-                axes.plot(
-                    [edge] * is_cut.sum(), heights[is_cut], arrow, color=INK, markersize=5, clip_on=False
-                )
+                axes.plot([edge] * is_cut.sum(), heights[is_cut], arrow, color=INK, markersize=5, clip_on=False)
         means = np.array([result["mean"] for result in rows.values()], float)
         axes.plot(means, heights, "D", color=INK, markersize=4.5)
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

@@ -78,9 +78,7 @@ def _findings(
 ) -> list[str]:
     lines = [tally(claims)] if claims else []
     if failures:
-        lines.append(
-            f"{counted(len(failures), 'run')} failed or did not finish. The reasons are listed below."
-        )
+        lines.append(f"{counted(len(failures), 'run')} failed or did not finish. The reasons are listed below.")
     if len(games) > 1:
         lines.append(
             f"These arms play different games. Scores in {listed(games)} measure different things, "
@@ -105,9 +103,7 @@ def _leader(ranked: Sequence[Arm], where: str) -> str:
     evidence = f"The highest mean is {estimate(best.run.score)}, from {best.name}."
     if not close:
         return f"One arm is clearly ahead{where}. {evidence}"
-    return (
-        f"No arm is clearly ahead{where}. {evidence} These seeds do not separate it from {listed(close, 4)}."
-    )
+    return f"No arm is clearly ahead{where}. {evidence} These seeds do not separate it from {listed(close, 4)}."
 
 
 def _ranked(arms: Iterable[Arm]) -> list[Arm]:
@@ -155,9 +151,7 @@ def _charts(arms: Sequence[Arm], references: Mapping[str, float | None]) -> list
             lines += curve if len(arms) <= MOST_PAIRED else curve[-1:]
     lines.sort(key=lambda line: line.style == "faint")
     score_name = arms[0].run.score_name
-    caption = "A thick line is an arm's mean." + (
-        " A thin line is one seed." if len(arms) <= MOST_PAIRED else ""
-    )
+    caption = "A thick line is an arm's mean." + (" A thin line is one seed." if len(arms) <= MOST_PAIRED else "")
     shown = arms if few else ranked
     scores = dot_chart(
         {arm.name: arm.run.score for arm in shown},
@@ -211,9 +205,7 @@ def _link(arm: Arm, out: Path) -> str:
 
 def _differences_table(arms: Sequence[Arm]) -> Table:
     ranked = _ranked(arms)
-    pairs = (
-        combinations(ranked, 2) if len(ranked) <= MOST_PAIRED else ((ranked[0], arm) for arm in ranked[1:])
-    )
+    pairs = combinations(ranked, 2) if len(ranked) <= MOST_PAIRED else ((ranked[0], arm) for arm in ranked[1:])
     rows = []
     for a, b in pairs:
         gap = _gap(a, b)

@@ -44,13 +44,9 @@ def language_section(analyses: Mapping[str, Analysis], curves: Curves | None = N
     return render(
         "language.html",
         several=several,
-        tiles=[
-            (readings.title(name), means[name], "mean" if several else "") for name in _TILES if name in shown
-        ],
+        tiles=[(readings.title(name), means[name], "mean" if several else "") for name in _TILES if name in shown],
         charts=[*charts, *_training_charts(curves or {}), *_zipf_chart(analyses)],
-        metrics=[
-            (readings.title(name), means[name], readings.reading(name, means, methods)) for name in shown
-        ],
+        metrics=[(readings.title(name), means[name], readings.reading(name, means, methods)) for name in shown],
         each_header=["", "rows", *map(readings.title, columns)],
         each_rows=[(label, one.rows, *map(one.metrics.get, columns)) for label, one in analyses.items()],
         notes=readings.all_notes(analyses),
@@ -69,9 +65,7 @@ def check_report_folder(out_dir: str | Path) -> Path:
     for name, mark in _OWN_MARKS.items():
         with writing(path := folder / name):
             if path.exists() and not (path.is_file() and mark in path.read_bytes()):
-                raise EmcomError(
-                    f"{path} exists and is not a report of emcom's. Move it, or choose another --out."
-                )
+                raise EmcomError(f"{path} exists and is not a report of emcom's. Move it, or choose another --out.")
     return folder
 
 
@@ -94,9 +88,7 @@ def _details(label: str, analysis: Analysis) -> dict[str, Any]:
 
 def _evolution_chart(kind: str, curves: Mapping[str, EntropyEvolution]) -> Markup:
     mean, several = readings.mean_curve(curves.values()), len(curves) > 1
-    lines = [
-        Line(range(len(one.entropies)), one.entropies, style="faint") for one in curves.values() if several
-    ]
+    lines = [Line(range(len(one.entropies)), one.entropies, style="faint") for one in curves.values() if several]
     steps = range(len(mean.entropies))
     lines.append(Line(steps, mean.entropies, "mean entropy" if several else "entropy"))
     if mean.log_loss is not None:

@@ -95,9 +95,7 @@ def _curve_charts(run: Outcome, curves: Curves) -> list[Markup]:
             caption=caption,
         )
         for column, title in titles.items()
-        if (
-            lines := seed_lines(curves, column, "mean" if several else "", SCORE_COLOURS[metric_name(column)])
-        )
+        if (lines := seed_lines(curves, column, "mean" if several else "", SCORE_COLOURS[metric_name(column)]))
     ]
 
 
@@ -109,18 +107,14 @@ def _score_chart(run: Outcome) -> Markup | None:
 
 
 def _language(folder: RunFolder, curves: Curves) -> Markup | None:
-    entries = {
-        seed: entry for seed, entry in zip(folder.info["seeds"], folder.language, strict=False) if entry
-    }
+    entries = {seed: entry for seed, entry in zip(folder.info["seeds"], folder.language, strict=False) if entry}
     if not entries:
         return None
     # Only runs that have a language wait for these imports.
     from emcom.metrics.analysis import Analysis
     from emcom.report.language import language_section
 
-    return language_section(
-        {f"seed {seed}": Analysis.from_dict(entry) for seed, entry in entries.items()}, curves
-    )
+    return language_section({f"seed {seed}": Analysis.from_dict(entry) for seed, entry in entries.items()}, curves)
 
 
 def _record(run: Outcome) -> dict[str, Any]:

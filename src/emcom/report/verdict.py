@@ -45,27 +45,19 @@ def _headline(run: Outcome) -> str:
         return f"The agents do not learn to communicate{how} ({run.share} seeds)."
     if seeds == 1:
         return f"The agents learn to communicate{how} in the one seed trained."
-    return (
-        f"The agents learn to communicate{how} in {'only ' if learned <= seeds / 2 else ''}{run.share} seeds."
-    )
+    return f"The agents learn to communicate{how} in {'only ' if learned <= seeds / 2 else ''}{run.share} seeds."
 
 
 def _standing(run: Outcome) -> str:
     name = "" if run.score_name == "score" else f" ({run.score_name})"
     names = {"chance": "chance", "silent": "the best silent policy", "oracle": "the oracle"}
-    known = [
-        f"{number(value)} for {who}"
-        for key, who in names.items()
-        if (value := run.reference(key)) is not None
-    ]
+    known = [f"{number(value)} for {who}" for key, who in names.items() if (value := run.reference(key)) is not None]
     text = f"The score{name} is {estimate(run.score)}" + (f", against {listed(known)}." if known else ".")
     if run.reference("silent") is not None:
         return text
     if not run.can_signal:
         return f"{text} No best silent policy is known, so this score can stand in for one."
-    advice = (
-        "; agents trained with `--set channel.signal=none` can stand in for one" if run.has_channel else ""
-    )
+    advice = "; agents trained with `--set channel.signal=none` can stand in for one" if run.has_channel else ""
     return f"{text} No best silent policy is known, so the control decides alone{advice}."
 
 
@@ -73,9 +65,7 @@ def _channel_use(run: Outcome) -> str | None:
     channel = "channel" if run.has_channel else "wordless signal"
     if not run.controls:
         return "The channel was not tested. No control could be measured." if run.has_channel else None
-    controlled = listed(
-        f"{number(result['mean'])} {metric_name(key)}" for key, result in run.controls.items()
-    )
+    controlled = listed(f"{number(result['mean'])} {metric_name(key)}" for key, result in run.controls.items())
     scores = f"The score is {number(run.score['mean'])} as trained, against {controlled}."
     using = run.passing("falls_under_control")
     if not using:
@@ -108,9 +98,7 @@ def _memorising(run: Outcome) -> str | None:
     if run.holdout is None:
         return None
     score, held_out = run.score["mean"], run.holdout["mean"]
-    text = (
-        f"On held-out meanings the score is {estimate(run.holdout)}, against {number(score)} on trained ones."
-    )
+    text = f"On held-out meanings the score is {estimate(run.holdout)}, against {number(score)} on trained ones."
     if not _learned_something(run):
         return f"They have learned too little to judge memorising. {text}"
     lost = (score - held_out) / _gain(run)

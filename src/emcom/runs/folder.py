@@ -112,17 +112,13 @@ class RunFolder:
     def summary(self) -> dict[str, Any]:
         """The results."""
         if not self.summary_path.exists():
-            raise EmcomError(
-                f"{self.path} has no results yet. Finish training with {resume_command(self.path)}."
-            )
+            raise EmcomError(f"{self.path} has no results yet. Finish training with {resume_command(self.path)}.")
         summary = read_record(self.summary_path, SUMMARY_FIELDS)
         if "score" not in summary["metrics"]:
             raise damaged(self.summary_path, "it has no score")
         for name, result in {**(summary.get("controls") or {}), **summary["metrics"]}.items():
             if (result is not None or name == "score") and not _is_result(result, len(summary["seeds"])):
-                raise damaged(
-                    self.summary_path, f"'{name}' lacks its mean, interval or a value for each seed"
-                )
+                raise damaged(self.summary_path, f"'{name}' lacks its mean, interval or a value for each seed")
         return summary
 
     @property
@@ -168,9 +164,7 @@ def locked(path: Path) -> Iterator[None]:
         try:
             lock.acquire()
         except filelock.Timeout:
-            raise EmcomError(
-                f"Another process is writing to {path}. Wait for it to finish, or stop it."
-            ) from None
+            raise EmcomError(f"Another process is writing to {path}. Wait for it to finish, or stop it.") from None
     try:
         yield
     finally:
@@ -182,9 +176,7 @@ def resume_command(path: Path) -> str:
 
 
 def _taken(path: Path) -> EmcomError:
-    return EmcomError(
-        f"{path} already holds a run. Continue it with {resume_command(path)}, or choose another --out."
-    )
+    return EmcomError(f"{path} already holds a run. Continue it with {resume_command(path)}, or choose another --out.")
 
 
 def read_record(path: Path, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -193,9 +185,7 @@ def read_record(path: Path, fields: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise damaged(path, "it names no format version")
     if record["format"] > FORMAT:
-        raise EmcomError(
-            f"{path} is in format {record['format']}, newer than this emcom's {FORMAT}. Upgrade emcom."
-        )
+        raise EmcomError(f"{path} is in format {record['format']}, newer than this emcom's {FORMAT}. Upgrade emcom.")
     for name, kind in fields.items():
         if not isinstance(record.get(name), kind):
             raise damaged(path, f"'{name}' is missing or of the wrong type")

@@ -20,17 +20,11 @@ class DataSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     name: str | None = Field(default=None, description='The column that names each row; "" for none.')
-    label: str | None = Field(
-        default=None, description='The column of classes, hidden from agents; "" for none.'
-    )
+    label: str | None = Field(default=None, description='The column of classes, hidden from agents; "" for none.')
     split: str | None = Field(default=None, description='The column that says train or test; "" for none.')
-    features: ColumnNames = Field(
-        default=(), description="The only columns that agents see; * is a wildcard."
-    )
+    features: ColumnNames = Field(default=(), description="The only columns that agents see; * is a wildcard.")
     ignore: ColumnNames = Field(default=(), description="Columns to leave out.")
-    categorical: ColumnNames = Field(
-        default=(), description="Columns to read as categories, even if numeric."
-    )
+    categorical: ColumnNames = Field(default=(), description="Columns to read as categories, even if numeric.")
     pivot: str | None = Field(
         default=None, description='The column that lists each name\'s features, one a row; "" for none.'
     )

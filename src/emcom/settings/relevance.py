@@ -43,7 +43,7 @@ NEEDS: dict[str, list[Need]] = {
     "agent.embedding": [_CELLS],
     "agent.layers": [_choice("agent.kind", "recurrent")],
     "agent.memory": [_MODULAR],
-    "agent.context": [_MODULAR],
+    "agent.attention": [_MODULAR],
     "agent.dropout": [_MODULAR],
     "agent.memory_noise": [_MODULAR],
     "learner.entropy": [_CHANNEL, _choice("channel.estimator", "reinforce", "gumbel", "gumbel+reinforce")],

@@ -37,7 +37,7 @@ class AgentSettings(Section):
     embedding: int = Field(default=32, ge=1, le=8192, description="width of the recurrent cell's input")
     layers: int = Field(default=1, ge=1, le=8, description="stacked recurrent cells")
     memory: int = Field(default=32, ge=1, le=4096, description="width of each module's memory")
-    context: bool = Field(default=False, description="entity modules also get the goal and what was heard")
+    attention: bool = Field(default=False, description="steer the pooling of entities by the goal and by speech")
     dropout: float = Field(default=0.0, ge=0, le=0.95, description="share of units dropped in training")
     memory_noise: Amount = Field(default=0.0, description="Gaussian deviation added to memories in training")
 
@@ -69,9 +69,7 @@ class TrainSettings(Section):
     updates: int = Field(default=1000, ge=1, lt=2**31, description="updates a seed")
     eval_every: int = Field(default=100, ge=1, description="updates between points of the curves")
     checkpoint_every: int = Field(default=1000, ge=1, description="updates between checkpoints")
-    keep_every: int = Field(
-        default=0, ge=0, description="updates between kept weights; 0 keeps only the last"
-    )
+    keep_every: int = Field(default=0, ge=0, description="updates between kept weights; 0 keeps only the last")
     eval_episodes: int = Field(default=8192, ge=1, le=10**8, description="fresh episodes in the final score")
 
 

@@ -41,9 +41,7 @@ def _shared_comments() -> dict[str, str]:
     for section, model in SECTIONS.items():
         for name, field in model.model_fields.items():
             choices = [choice for choice in get_args(field.annotation) if isinstance(choice, str)]
-            comments[f"{section}.{name}"] = (
-                f"{field.description}{': ' if choices else ''}{', '.join(choices)}"
-            )
+            comments[f"{section}.{name}"] = f"{field.description}{': ' if choices else ''}{', '.join(choices)}"
     return comments
 
 

@@ -115,6 +115,4 @@ def describe_arms(arms: Sequence[Arm]) -> dict[str, dict[str, Any]]:
 
     tables = {arm.table for arm in arms}
     digests = {table: table and hashlib.sha256(save_objects(table)).hexdigest() for table in tables}
-    return plain(
-        {arm.name: {"grid": arm.values, "table": digests[arm.table], "run": arm.plan.info} for arm in arms}
-    )
+    return plain({arm.name: {"grid": arm.values, "table": digests[arm.table], "run": arm.plan.info} for arm in arms})

@@ -95,9 +95,7 @@ class Source:
         controls = {f"controls.{name}": result for name, result in self.summary["controls"].items()}
         results = {**self.summary["metrics"], **controls, "communicates": self.summary["communicates"]}
         values = {name: result["per_seed"] for name, result in results.items() if result}
-        analyses: list[dict[str, Any]] = [
-            analysis["metrics"] if analysis else {} for analysis in self.language
-        ]
+        analyses: list[dict[str, Any]] = [analysis["metrics"] if analysis else {} for analysis in self.language]
         for name in dict.fromkeys(name for metrics in analyses for name in metrics):
             found = [metrics.get(name) for metrics in analyses]
             if not any(isinstance(value, list) for value in found):
@@ -123,9 +121,7 @@ def judge(claim: Claim, sources: Mapping[str, Source]) -> dict[str, Any]:
         found = {"mean": None, "ci95": None, "n": [], "reason": str(gap)}
     tested = found["ci95"] if claim.by == "interval" else [found["mean"]]
     holds = bool(tested) and all(
-        value is not None and _BOUNDS[name](value, bound)
-        for value in tested
-        for name, bound in claim.bounds.items()
+        value is not None and _BOUNDS[name](value, bound) for value in tested for name, bound in claim.bounds.items()
     )
     row = {
         "claim": claim.claim,

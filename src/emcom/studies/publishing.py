@@ -36,9 +36,7 @@ def _finished_record(path: str | Path) -> dict[str, Any]:
     if not results.study:
         raise EmcomError(f"{path} holds a sweep, which has no claims. Give a folder of `emcom reproduce`.")
     if results.failures:
-        raise EmcomError(
-            f"{path} lacks {listed(results.failures)}. Finish it with {resume_command(Path(path))}."
-        )
+        raise EmcomError(f"{path} lacks {listed(results.failures)}. Finish it with {resume_command(Path(path))}.")
     return results.record
 
 

@@ -73,8 +73,7 @@ def plan_study(
         "overrides": overrides,
         "notes": [*study.notes, *notes],
         "evaluations": {
-            key: {"arm": entry.arm, "set": flatten_changes(entry.set)}
-            for key, entry in study.evaluations.items()
+            key: {"arm": entry.arm, "set": flatten_changes(entry.set)} for key, entry in study.evaluations.items()
         },
         "claims": [claim.model_dump(exclude_defaults=True) for claim in study.claims],
     }
@@ -88,9 +87,7 @@ def _family(
     table = data if entry.takes_data else None
     with blaming(f"arm {name}"):
         if not (recipe := entry.recipe or study.recipe):
-            raise EmcomError(
-                'There is no recipe. Name one there or at the top, as in recipe = "referential".'
-            )
+            raise EmcomError('There is no recipe. Name one there or at the top, as in recipe = "referential".')
         file, grid = path.parent / find(recipe), flatten_changes(entry.grid)
         presets = [read_toml(base).get("preset") for base in lineage(file)]
         has_preset = any(isinstance(named, dict) and preset in named for named in presets)

@@ -26,9 +26,7 @@ class Runner:
             self._evaluate_all()
             Results(self.folder).write()
         except KeyboardInterrupt:
-            raise Interrupted(
-                f"Stopped, with progress saved. Go on with {resume_command(self.folder.path)}."
-            ) from None
+            raise Interrupted(f"Stopped, with progress saved. Go on with {resume_command(self.folder.path)}.") from None
 
     def _train_all(self) -> None:
         for number, name in enumerate(self.folder.arms, 1):

@@ -50,12 +50,8 @@ def read_checkpoint(path: Path) -> tuple[dict[str, np.ndarray], History]:
 def misfit(template: PyTree, arrays: dict[str, np.ndarray], prefix: str = "") -> str | None:
     """The name of an array that the template needs, and that is missing or of another shape."""
     wanted = named_arrays(template, prefix).items()
-    return next(
-        (name for name, leaf in wanted if name not in arrays or arrays[name].shape != leaf.shape), None
-    )
+    return next((name for name, leaf in wanted if name not in arrays or arrays[name].shape != leaf.shape), None)
 
 
 def fill(template: PyTree, arrays: dict[str, np.ndarray], prefix: str = "") -> PyTree:
-    return jax.tree.unflatten(
-        jax.tree.structure(template), [arrays[name] for name in named_arrays(template, prefix)]
-    )
+    return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in named_arrays(template, prefix)])

@@ -76,9 +76,7 @@ class Evaluator:
         # Arrays that the variant shares, such as a large table, stay on the device once.
         known = zip(jax.tree.leaves(self.experiment.game), jax.tree.leaves(game), strict=True)
         usual, structure = jax.tree.structure(game).flatten_up_to(self.usual.game), jax.tree.structure(game)
-        leaves = [
-            ready if old is new else as_inputs(new) for (old, new), ready in zip(known, usual, strict=True)
-        ]
+        leaves = [ready if old is new else as_inputs(new) for (old, new), ready in zip(known, usual, strict=True)]
         return eqx.tree_at(lambda arena: arena.game, self.usual, jax.tree.unflatten(structure, leaves))
 
     @cached_property

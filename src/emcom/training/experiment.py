@@ -80,7 +80,9 @@ class Experiment:
         view, goal = jax.eval_shape(first_agent, key_shape())
         signal = build_channel(self.settings).signal
         message, goal_size = (signal.length, signal.choices), 0 if goal is None else goal.size
-        return Sizes(game.agents, view, signal.length * signal.width, game.actions.shape, message, goal_size)
+        return Sizes(
+            game.agents, game.steps, view, signal.length * signal.width, game.actions.shape, message, goal_size
+        )
 
     def about(self) -> dict[str, Any]:
         """What a report needs to know of the game, so that it never has to import one."""

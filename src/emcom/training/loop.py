@@ -45,11 +45,7 @@ class Loop:
     def run(self, watch: Watcher) -> None:
         """Trains to the end, or saves and raises KeyboardInterrupt."""
         history, settings = self.history, self.settings
-        periods = [
-            period
-            for period in (settings.eval_every, settings.checkpoint_every, settings.keep_every)
-            if period
-        ]
+        periods = [period for period in (settings.eval_every, settings.checkpoint_every, settings.keep_every) if period]
         with (
             _stop_requests() as stop,
             ThreadPoolExecutor(usable_cores()) as workers,
@@ -62,9 +58,7 @@ class Loop:
             chunk = 1
             while history.update < settings.updates and not stop.is_set():
                 first = history.update
-                last = min(
-                    first + chunk, settings.updates, *((first // period + 1) * period for period in periods)
-                )
+                last = min(first + chunk, settings.updates, *((first // period + 1) * period for period in periods))
                 started = time.perf_counter()
                 with self._timed("train_s"):
                     self.trainer.advance(first, last, workers)
@@ -78,10 +72,7 @@ class Loop:
                 raise KeyboardInterrupt
 
     def agents(self, state: Seeds) -> list[Agents]:
-        return [
-            Agents(rows(state.learned.team, row), seed, self.history.update)
-            for row, seed in enumerate(self.seeds)
-        ]
+        return [Agents(rows(state.learned.team, row), seed, self.history.update) for row, seed in enumerate(self.seeds)]
 
     def _at_milestone(self) -> None:
         update, settings = self.history.update, self.settings
@@ -97,9 +88,7 @@ class Loop:
             self.measuring = self.measurer.submit(self._points, self._notice_divergence(state))
         if keeps:
             kept = History(self.history.diverged, update)
-            write_arrays(
-                self.folder.kept_checkpoint_path(update), named_arrays(state.learned.team, TEAM), kept
-            )
+            write_arrays(self.folder.kept_checkpoint_path(update), named_arrays(state.learned.team, TEAM), kept)
         if saves:
             self._save(state)
 
@@ -134,9 +123,7 @@ class Loop:
             # Not in the checkpoint, so that a resumed run's curves equal an unbroken one's.
             points = points + self._points(self._notice_divergence(state))
         table = io.StringIO()
-        writer = csv.DictWriter(
-            table, list({name: None for point in points for name in point}), lineterminator="\n"
-        )
+        writer = csv.DictWriter(table, list({name: None for point in points for name in point}), lineterminator="\n")
         writer.writeheader()
         writer.writerows(points)
         write_atomic(self.folder.curves_path, table.getvalue())

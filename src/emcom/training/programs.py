@@ -50,9 +50,7 @@ def train_chunk(
         def update_one(seed: Seeds) -> Seeds:
             keys = episode_keys(seed.key, TRAINING, number, batch)
             play_batch = partial(play, arena_now, keys=keys)
-            return seed._replace(
-                learned=learner_now.update(seed.learned, play_batch, arena_now.channel, number)
-            )
+            return seed._replace(learned=learner_now.update(seed.learned, play_batch, arena_now.channel, number))
 
         return _over_seeds(update_one, seeds)
 

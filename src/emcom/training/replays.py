@@ -30,9 +30,7 @@ def draw_replay(game: SteppedGame, trace: Trace, seed: int) -> dict[str, Any] | 
         "seed": seed,
         "score": counted.mean() if counted.size else None,
         **{key: drawn[0][0][key] for key in ("bounds", "agents", "legend")},
-        "frames": [
-            {"caption": frame["caption"], "said": words, "shapes": frame["shapes"]} for frame, words in drawn
-        ],
+        "frames": [{"caption": frame["caption"], "said": words, "shapes": frame["shapes"]} for frame, words in drawn],
     }
 
 

@@ -28,12 +28,8 @@ def changed_experiment(trained: Experiment, changes: Mapping[str, Any]) -> Exper
     for key in changes:
         section, name = key.split(".", 1)
         if key == "channel.noise" and settings.channel.estimator == "dru":
-            raise EmcomError(
-                "The noisy unit's channel.noise acts only in training: evaluation sends clean symbols."
-            )
-        if key not in _CHANGEABLE and (
-            section != "game" or name in ("kind", *trained.game.fixed_after_training)
-        ):
+            raise EmcomError("The noisy unit's channel.noise acts only in training: evaluation sends clean symbols.")
+        if key not in _CHANGEABLE and (section != "game" or name in ("kind", *trained.game.fixed_after_training)):
             raise EmcomError(
                 f"{key} cannot change after training. An evaluation may change the game's other settings, "
                 f"{', '.join(_CHANGEABLE)}."
@@ -43,16 +39,10 @@ def changed_experiment(trained: Experiment, changes: Mapping[str, Any]) -> Exper
     return changed
 
 
-def load_agents(
-    experiment: Experiment, folder: RunFolder, update: int | None = None
-) -> tuple[list[Agents], History]:
+def load_agents(experiment: Experiment, folder: RunFolder, update: int | None = None) -> tuple[list[Agents], History]:
     """Each seed's latest weights, or those kept at `update`, in the networks that the experiment needs."""
     kept = sorted(int(path.stem) for path in folder.checkpoints_path.glob("[0-9]*.safetensors"))
-    path = (
-        folder.kept_checkpoint_path(update)
-        if update is not None and update in kept
-        else folder.checkpoint_path
-    )
+    path = folder.kept_checkpoint_path(update) if update is not None and update in kept else folder.checkpoint_path
     if not path.exists():
         raise EmcomError(f"{folder.path} has no checkpoint yet. Train it with {resume_command(folder.path)}.")
     arrays, history = read_checkpoint(path)

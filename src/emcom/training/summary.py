@@ -39,20 +39,14 @@ def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int |
     game = evaluator.experiment.game
     with ThreadPoolExecutor(usable_cores()) as workers:
         simulating = workers.submit(scripted_scores, game)
-        scores = list(
-            workers.map(lambda agents: evaluator.score(agents) if agents.finite else None, everyone)
-        )
+        scores = list(workers.map(lambda agents: evaluator.score(agents) if agents.finite else None, everyone))
     simulated = simulating.result()
     how = f"A scripted policy, over {_SCRIPTED_EPISODES:,} episodes."
-    known = {name: Reference(found["score"].mean, how) for name, found in simulated.items()} | dict(
-        game.references()
-    )
+    known = {name: Reference(found["score"].mean, how) for name, found in simulated.items()} | dict(game.references())
     unknown = Reference(None, "The game gives no such policy.")
     references = {name: known.get(name, unknown) for name in ("chance", "silent", "oracle")}
 
-    def across_seeds(
-        name: str, part: Callable[[Scores], Mapping[str, Estimate]], absent: str
-    ) -> dict[str, Any]:
+    def across_seeds(name: str, part: Callable[[Scores], Mapping[str, Estimate]], absent: str) -> dict[str, Any]:
         values = [part(seed)[name].mean if seed and name in part(seed) else None for seed in scores]
         return over_seeds(values, absent if all(scores) else "A seed that diverged has no value.")
 
@@ -62,9 +56,7 @@ def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int |
         "seeds": [agents.seed for agents in everyone],
         "episodes": evaluator.experiment.settings.train.eval_episodes,
         "interval": METHOD,
-        "metrics": {
-            name: across_seeds(name, lambda seed: seed.metrics, "No episode counts.") for name in names
-        },
+        "metrics": {name: across_seeds(name, lambda seed: seed.metrics, "No episode counts.") for name in names},
         "controls": {
             name: across_seeds(name, lambda seed: seed.controls, f"There are no messages to {name}.")
             for name in ("mute", "shuffle")
@@ -72,8 +64,7 @@ def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int |
         "reference": {name: reference.value for name, reference in references.items()},
         "reference_notes": {name: reference.note for name, reference in references.items()},
         "reference_metrics": {
-            policy: {name: estimate.mean for name, estimate in found.items()}
-            for policy, found in simulated.items()
+            policy: {name: estimate.mean for name, estimate in found.items()} for policy, found in simulated.items()
         },
         "communicates": _communication(scores, references["silent"].value),
         "diverged": [
@@ -91,10 +82,7 @@ def _communication(scores: list[Scores | None], silent: float | None) -> dict[st
         return score.mean - other.mean > _MARGIN * math.hypot(score.error, other.error)
 
     beats = [None if silent is None else leads(seed, Estimate(silent, 0.0)) for seed in scores]
-    falls = [
-        leads(seed, seed.controls.get("shuffle", seed.controls.get("mute")) if seed else None)
-        for seed in scores
-    ]
+    falls = [leads(seed, seed.controls.get("shuffle", seed.controls.get("mute")) if seed else None) for seed in scores]
     both = [fell and beat is not False for beat, fell in zip(beats, falls, strict=True)]
     return {
         "per_seed": both,

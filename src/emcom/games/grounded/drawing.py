@@ -22,10 +22,7 @@ def picture(
     gazes: bool,
 ) -> dict[str, Any]:
     words, paints, named = list(COLOURS), list(COLOURS.values()), agent_colours.any()
-    names = [
-        f"agent {agent + 1}{f' ({words[colour]})' if named else ''}"
-        for agent, colour in enumerate(agent_colours)
-    ]
+    names = [f"agent {agent + 1}{f' ({words[colour]})' if named else ''}" for agent, colour in enumerate(agent_colours)]
     shapes = [
         drawing.ring(state.landmarks[landmark], REACH, paints[landmark_colours[landmark]])
         for landmark in np.flatnonzero(state.standing)

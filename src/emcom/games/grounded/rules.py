@@ -109,9 +109,7 @@ class Grounded(SteppedGame):
 
     @property
     def landmark_colours(self) -> Int[np.ndarray, " landmarks"]:
-        return np.concatenate(
-            [np.arange(self.landmarks + self.new_landmarks), np.arange(self.twin_landmarks)]
-        )
+        return np.concatenate([np.arange(self.landmarks + self.new_landmarks), np.arange(self.twin_landmarks)])
 
     def reset(self, key: PRNGKeyArray) -> State:
         agents, landmarks, originals = self.agents, len(self.landmark_colours), self._originals
@@ -125,9 +123,7 @@ class Grounded(SteppedGame):
 
         # The agents present form a random ring, so each is told one thing by one other.
         recipient = jnp.argmax(rank[None] == ((rank + 1) % count)[:, None], 1)
-        task, target = jax.vmap(self.table.draw, (0, 0, None))(
-            draws[5], self.agent_colours[:originals], standing
-        )
+        task, target = jax.vmap(self.table.draw, (0, 0, None))(draws[5], self.agent_colours[:originals], standing)
         task = jnp.where((rank == 1) if self.one_sender else (rank < count), task, NOTHING)
 
         original, extras = self._original, self.landmark_colours[self.landmarks :]
@@ -168,23 +164,17 @@ class Grounded(SteppedGame):
         sends = goal[:, NOTHING] == 0
         # The goal gives a place, not the colour of the landmark there.
         place = jnp.where(sends[:, None], state.place[state.recipient] - state.position, 0.0)
-        vectors = world.to_own(
-            jnp.stack([state.velocity * 0.2, state.gaze - state.position, place], 1), state.heading
-        )
-        own = jnp.concatenate([_colour(self.agent_colours), goal, vectors.reshape(self.agents, -1)], 1)
+        vectors = world.to_own(jnp.stack([place, state.gaze - state.position, state.velocity * 0.2], 1), state.heading)
+        own = jnp.concatenate([vectors.reshape(self.agents, -1), _colour(self.agent_colours), goal], 1)
 
         everyone = np.ones((self.agents, 1), bool)
-        groups = [
-            self._entities(state, state.landmarks, self.landmark_colours, 0, everyone & state.standing[None])
-        ]
+        groups = [self._entities(state, state.landmarks, self.landmark_colours, 0, everyone & state.standing[None])]
         another = state.present[None] & ~np.eye(self.agents, dtype=bool)
         if self.see_agents != "nobody":
             seen = another & (sends[:, None] if self.see_agents == "sender" else self.exposure > 0)
             groups.append(self._entities(state, state.position, self.agent_colours, 1, seen))
         if self.see_gaze:
-            groups.append(
-                self._entities(state, state.gaze, self.agent_colours, 2, another & (self.exposure > 0))
-            )
+            groups.append(self._entities(state, state.gaze, self.agent_colours, 2, another & (self.exposure > 0)))
         return Scene(own, *(jnp.concatenate(parts, 1) for parts in zip(*groups, strict=True)))
 
     def _entities(
@@ -270,9 +260,7 @@ class Grounded(SteppedGame):
 
     def picture(self, state: State, said: list[str]) -> dict[str, Any]:
         gazes = self.see_gaze or "look" in self.tasks
-        return drawing.picture(
-            state, said, self.agent_colours, self.landmark_colours, self.radius, gazes=gazes
-        )
+        return drawing.picture(state, said, self.agent_colours, self.landmark_colours, self.radius, gazes=gazes)
 
 
 def _colour(indices: Any) -> Float[Array, "things colours"]:
@@ -284,8 +272,6 @@ def _some(
 ) -> tuple[Int[Array, " things"], Int[Array, ""]]:
     """A random rank for each thing, and how many of them this episode has."""
     most, index = len(draws), jnp.arange(len(draws))
-    before = (draws[None] < draws[:, None]) | (
-        (draws[None] == draws[:, None]) & (index[None] < index[:, None])
-    )
+    before = (draws[None] < draws[:, None]) | ((draws[None] == draws[:, None]) & (index[None] < index[:, None]))
     fewest = fewest or most
     return before.sum(1), jnp.minimum(fewest + (draw * (most - fewest + 1)).astype(int), most)

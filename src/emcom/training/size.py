@@ -1,0 +1,52 @@
+"""Refuses a run that clearly cannot fit in memory, before anything is compiled."""
+
+import math
+import os
+
+import jax
+
+from emcom.agents.agent import Sizes
+from emcom.errors import EmcomError
+from emcom.training.evaluator import BATCH
+from emcom.training.experiment import Experiment
+from emcom.training.trainer import usable_cores
+
+_BYTES = 4
+_COPIES_OF_A_WEIGHT = 6
+"""The weight and two moments, before and after a chunk."""
+_ARRAYS_A_LAYER = 4
+
+
+def least_bytes(experiment: Experiment, seeds: int, at_once: int) -> int:
+    """A low estimate: the weights with their optimiser state, and what one batch must keep."""
+    agent, signal, needs = experiment.settings.agent, experiment.arena.channel.signal, experiment.needs
+    message, seen = signal.length * signal.choices, 0
+    if isinstance(needs, Sizes):
+        turns = needs.steps * needs.agents
+        layers = needs.agents + len(needs.view.entities) if agent.kind == "modular" else agent.layers
+        features = sum(leaf.size for leaf in jax.tree.leaves(needs.view))
+    else:
+        features = needs.speaker_view.size
+        candidates = 0 if needs.candidates is None else len(needs.candidates)
+        turns, layers = 1, 2 * (signal.length if signal.serial else 1) + candidates / _ARRAYS_A_LAYER
+        seen = candidates * features
+    weights = agent.hidden * (4 * agent.hidden + features + signal.choices)
+    recorded = turns * (3 * message + math.prod(experiment.game.actions.shape)) + seen
+    kept = recorded + turns * layers * agent.hidden * _ARRAYS_A_LAYER
+    batches = max(at_once * experiment.settings.train.batch * kept, BATCH * recorded)
+    return int(_BYTES * (_COPIES_OF_A_WEIGHT * seeds * weights + batches))
+
+
+def check_size(experiment: Experiment, seeds: int) -> None:
+    device = jax.devices()[0]
+    if limit := (device.memory_stats() or {}).get("bytes_limit"):
+        at_once = seeds
+    elif hasattr(os, "sysconf"):
+        limit, at_once = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), min(seeds, usable_cores())
+    else:
+        return
+    if (needed := least_bytes(experiment, seeds, at_once)) > limit:
+        raise EmcomError(
+            f"This run needs at least {needed / 1e9:,.0f} GB, and the {device.device_kind} has {limit / 1e9:,.0f} GB. "
+            "Lower train.batch, agent.hidden, the number of seeds, or the size of the game or of a message."
+        )

@@ -1,0 +1,69 @@
+import jax
+import jax.numpy as jnp
+import pytest
+
+import emcom
+from emcom.data.objects import generated_objects
+from emcom.games.grounded.rules import Grounded
+from emcom.games.objects import Reconstruction, Referential
+from emcom.games.switch import Switch
+
+OBJECTS = generated_objects(2, 4, 0.0)
+
+
+class Sound(emcom.SteppedGame):
+    agents: int = 2
+    steps: int = 3
+    prize: float = 1.0
+
+    @property
+    def actions(self):
+        return emcom.Discrete(2)
+
+    def reset(self, key):
+        return jax.random.uniform(key, (2,))
+
+    def observe(self, state):
+        return state[:, None]
+
+    def step(self, state, actions, key):
+        return state, self.prize * actions, False
+
+
+def broken(**methods):
+    return type("Broken", (Sound,), methods)()
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        Sound(),
+        Switch(4),
+        Referential(OBJECTS),
+        Reconstruction(OBJECTS),
+        Grounded(agents=4, fewest_agents=2, tasks=("go", "look", "nothing"), see_gaze=True),
+    ],
+    ids=lambda game: type(game).__name__,
+)
+def test_sound_games_pass(game):
+    assert emcom.check_game(game) is None
+
+
+@pytest.mark.parametrize(
+    ("methods", "fault"),
+    [
+        ({"observe": lambda self, state: jnp.zeros((3, 1))}, "axis of 2 agents"),
+        ({"step": lambda self, state, actions, key: (state[:1], state, False)}, r"from float32\[2\] to"),
+        ({"step": lambda self, state, actions, key: (state, 1.0, False)}, "reward has shape"),
+        ({"observe": lambda self, state: state[:, None] if state[0] > 0 else None}, "Python branch"),
+        ({"observe": lambda self, state: state[:, None] if self.prize > 0 else None}, "Python branch"),
+        (
+            {"step": lambda self, state, actions, key: (state, jnp.log(state - 1), False)},
+            "rewards are finite",
+        ),
+        ({"legal": lambda self, state: jnp.zeros((2, 2), bool)}, "some action is legal"),
+    ],
+)
+def test_faults_are_named(methods, fault):
+    with pytest.raises(emcom.EmcomError, match=fault):
+        emcom.check_game(broken(**methods))
