@@ -6,6 +6,7 @@ A peer is timed if that interpreter can import it, and is reported as skipped if
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -41,6 +42,7 @@ print(json.dumps({"gflops": 2 * 1024**3 / min(once() for _ in range(30)) / 1e9})
 class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder, self.count = options, folder, 0
+        self.started: dict[str, tuple[dict[str, float], Path]] = {}
 
     def command(self, words: str) -> list[Any]:
         """`emcom train`, where KEY=VALUE stands for `--set KEY=VALUE`."""
@@ -52,13 +54,20 @@ class Bench:
         return {"JAX_COMPILATION_CACHE_DIR": str(self.folder / name)}
 
     def train(self, words: str, cache: str = "warm") -> dict[str, Any]:
-        found = measure(*self.command(words), "--quiet", environment=self.cache(cache))
-        return found | found["timing"]
+        return measure(*self.command(words), "--quiet", environment=self.cache(cache))
 
     def throughput(self, words: str, updates: int) -> dict[str, Any]:
         # The peers measure no language while they train, so neither does emcom here.
-        quiet = f"train.eval_every={10 * updates} train.checkpoint_every={10 * updates} train.eval_episodes=1024"
-        return self.train(f"{words} --updates={updates} {quiet}")
+        quiet = "train.eval_every=1000000 train.checkpoint_every=1000000 train.eval_episodes=1024"
+        if words not in self.started:
+            self.started[words] = self.train(f"{words} --updates=1 {quiet}")["timing"], self.folder / str(self.count)
+        # Resumed, so that warming up and compiling the evaluation fall outside the timed updates.
+        before, out = self.started[words]
+        total = json.loads((out / "summary.json").read_text())["updates"] + updates
+        found = measure(*EMCOM, "resume", out, f"--updates={total}", "--json", "--quiet", environment=self.cache("warm"))
+        self.started[words] = found["timing"], out
+        episodes, seconds = (found["timing"][name] - before[name] for name in ("episodes", "train_s"))
+        return found | {"episodes_per_s": episodes / seconds}
 
     def peer(self, name: str, module: str, *arguments: Any) -> dict[str, Any] | None:
         if not can_import(self.options.peer_python, module):

@@ -157,3 +157,10 @@ def test_reference_policies_reach_the_worked_values():
 def test_impossible_worlds_are_refused(settings):
     with pytest.raises(emcom.EmcomError, match=r"game\."):
         Grounded(**settings)
+
+
+def test_the_silent_policy_knows_which_goals_are_withheld():
+    game = Grounded(**RICH, holdout=0.15)
+    assert game.table.hidden.sum(2).max() == 1
+    informed, usual = (scripted_scores(each)["silent"]["score"].mean for each in (game, Grounded(**RICH)))
+    assert informed > usual + 0.04

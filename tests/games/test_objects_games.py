@@ -76,3 +76,11 @@ def test_reconstruction_allows_only_each_columns_own_values():
     game = Reconstruction(objects_from_table(table, DataSettings(name=""), 0.0))
     assert game.legal().tolist() == [[True, True, True], [True, True, False]]
     assert game.references()["chance"].value == 1 / 6
+
+
+def test_reconstruction_withholds_whole_combinations_of_binned_numbers():
+    table = objects_from_table(np.random.default_rng(0).normal(size=(300, 2)), DataSettings(), 0.1)
+    objects = Reconstruction.split(table, 0.1)
+    trained, withheld = ({*map(tuple, objects.attributes[objects.held_out == side])} for side in (False, True))
+    assert withheld
+    assert not trained & withheld

@@ -8,6 +8,7 @@ import pytest
 
 from emcom.analysis import analyze
 from emcom.metrics.corpus import Corpus
+from emcom.metrics.structure import absolute_reconstruction_error
 from emcom.metrics.topsim import mantel_p
 
 MEANINGS = list(product(range(3), repeat=2))
@@ -152,3 +153,9 @@ def test_grid_and_examples_show_the_commonest_messages():
     ]
     referents = [{"text": "brick", "count": 2}, {"text": "apple", "count": 1}]
     assert result.examples[0] == {"message": "a x", "count": 3, "kinds": 2, "referents": referents}
+
+
+@pytest.mark.parametrize(("name", "error"), [("perfect", 0), ("entangled", 1), ("free order", 4 / 3), ("holistic", 2)])
+def test_tree_reconstruction_error_under_the_l1_distance(name, error):
+    corpus = Corpus(np.array([LANGUAGES[name](*meaning) for meaning in MEANINGS]), np.array(MEANINGS))
+    assert absolute_reconstruction_error(corpus) == pytest.approx(error, abs=1e-5)

@@ -73,6 +73,7 @@ def test_typed_values_become_toml_values_or_stay_text():
         ('base = "grouned"', "Did you mean 'grounded'"),
         ('base = "grounded"\n[chanel]\nvocab = 3', "Did you mean 'channel'"),
         ("[channel]\nvocab = 3", "names no game"),
+        ('base = "grounded"\n[[when]]\nif.channel.estimatr = "dru"', "Did you mean 'channel.estimator'"),
         ('base = "grounded"\nwhen = 3', "needs a condition"),
     ],
 )

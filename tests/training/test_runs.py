@@ -16,6 +16,7 @@ from safetensors.numpy import load_file
 import emcom
 from emcom.runs.folder import RunFolder
 from emcom.settings.resolve import resolve
+from emcom.training import tracing
 from emcom.training.checkpoint import read_checkpoint, write_arrays
 from emcom.training.compiling import as_inputs, at_update
 from emcom.training.experiment import Experiment
@@ -221,3 +222,47 @@ def test_a_replay_has_a_frame_for_every_step_asked_for(grounded_run):
     assert {len(replay["frames"]) for replay in replays} == {grounded_run.settings["game"]["steps"] + 1}
     assert any(any(frame["said"]) for frame in replays[0]["frames"])
     assert json.dumps(replays, allow_nan=False)
+
+
+def test_a_report_never_replaces_a_file_that_is_no_page(copied, tmp_path):
+    with pytest.raises(emcom.EmcomError, match="no place for a web page"):
+        copied.report(copied.folder.checkpoint_path)
+    assert copied.report(tmp_path / "pages") == tmp_path / "pages" / "report.html"
+
+
+def test_results_without_their_checkpoint_are_not_trained_over(copied):
+    copied.folder.checkpoint_path.unlink()
+    with pytest.raises(emcom.EmcomError, match="no checkpoint"):
+        copied.resume(np.int64(20))
+    assert copied.summary["updates"] == 100
+
+
+def test_a_run_is_found_from_home_and_from_any_working_folder(copied, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    runs = emcom.load("~/copy"), emcom.load("copy")
+    monkeypatch.chdir(tmp_path.parent)
+    assert [run.summary for run in runs] == [copied.summary] * 2
+
+
+def test_a_kept_trace_is_reused_only_for_the_same_program_and_survives_damage(tmp_path):
+    traced = []
+
+    def scale(factor, values):
+        traced.append(factor)
+        return factor * values
+
+    def run(factor):
+        tracing._lowered.cache_clear()
+        return tracing.lower(scale, (factor, np.ones(2, np.float32)), keep=True).compile()(np.ones(2, np.float32))[0][0]
+
+    usual = jax.config.values["jax_compilation_cache_dir"]
+    jax.config.update("jax_compilation_cache_dir", str(tmp_path))
+    try:
+        assert [run(2), run(2), run(3)] == [2, 2, 3]
+        for path in (tmp_path / "traced").iterdir():
+            path.write_bytes(path.read_bytes()[:-9])
+        assert run(2) == 2
+    finally:
+        jax.config.update("jax_compilation_cache_dir", usual)
+    assert traced == [2, 3, 2]

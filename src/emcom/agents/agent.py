@@ -7,9 +7,10 @@ from typing import NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, ScalarLike
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from emcom.core.game import Scene
+from emcom.core.types import Number
 
 
 class Percept(NamedTuple):
@@ -18,7 +19,7 @@ class Percept(NamedTuple):
     """Zeros for a speaker that is not audible."""
     audible: Bool[Array, " speakers"]
     last_action: Float[Array, " action"]
-    index: Int[Array, ""]
+    seat: Int[Array, ""]
 
 
 class Decision(NamedTuple):
@@ -32,8 +33,8 @@ class Decision(NamedTuple):
 class Shake(NamedTuple):
     """The noise that a network suffers in training. None is none, and draws nothing."""
 
-    dropout: ScalarLike | None = None
-    memory_noise: ScalarLike | None = None
+    dropout: Number | None = None
+    memory_noise: Number | None = None
     key: PRNGKeyArray | None = None
 
     def kept(self, shape: tuple[int, ...]) -> tuple[Bool[Array, "..."] | None, Float[Array, ""] | None]:
@@ -74,9 +75,9 @@ def decide(outputs: Float[Array, " outputs"], action: tuple[int, ...], message: 
     return Decision(acting.reshape(action), speaking.reshape(message), value[0])
 
 
-def others(index: Int[Array, ""], agents: int) -> Int[Array, " others"]:
+def others(seat: Int[Array, ""], agents: int) -> Int[Array, " others"]:
     """The other agents, in the order in which `Decision.guesses` has them."""
-    return (index + 1 + jnp.arange(agents - 1)) % agents
+    return (seat + 1 + jnp.arange(agents - 1)) % agents
 
 
 class Agent(eqx.Module):

@@ -102,7 +102,7 @@ class Modular(Agent):
     def __call__(self, memory: Memories, percept: Percept, shake: Shake) -> tuple[Memories, Decision]:
         scene = percept.view
         assert isinstance(scene, Scene)
-        speakers = others(percept.index, len(percept.audible))
+        speakers = others(percept.seat, len(percept.audible))
         streams, entities = len(speakers), len(scene.entities)
         jitter = shake.jitter((streams + 1, self.memory))
         mask, scale = shake.kept((streams + entities + 1, 2, self.final.second.bias.size))

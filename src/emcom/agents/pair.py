@@ -85,18 +85,19 @@ class Listener(eqx.Module):
         feed = self.embedding @ self.cell.input.weight
         rows, presence = wire.reshape(_turns(signal)[0], -1), signal.presence(wire)
 
-        def hear(state: CellState, row: Array, there: Array | None, fed_back: Array) -> CellState:
+        def hear(state: CellState, inputs: tuple[Array, Array | None], fed_back: Array) -> CellState:
+            row, there = inputs
             heard = self.cell.gate(state, row @ feed + self.cell.input.bias, fed_back)
             if there is None:
                 return heard
             return tuple(old + there * (new - old) for old, new in zip(state, heard, strict=True))
 
         def turn(state: CellState, inputs: tuple[Array, Array | None]) -> tuple[CellState, None]:
-            return hear(state, *inputs, state[0] @ self.cell.recurrent), None
+            return hear(state, inputs, state[0] @ self.cell.recurrent), None
 
         # A blank state feeds nothing back, which spares the first step its largest product.
         first = jax.tree.map(lambda array: array[0], (rows, presence))
-        state = hear(self.cell.blank(), *first, jnp.zeros(feed.shape[1]))
+        state = hear(self.cell.blank(), first, jnp.zeros(feed.shape[1]))
         rest = jax.tree.map(lambda array: array[1:], (rows, presence))
         return self.head(jax.lax.scan(turn, state, rest, unroll=_MOST_UNROLLED)[0][0])
 

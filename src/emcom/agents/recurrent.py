@@ -41,7 +41,7 @@ class Recurrent(Agent):
         # The mean hides who spoke, as a light bulb does.
         heard = percept.heard.sum(0) / jnp.maximum(percept.audible.sum(), 1)
         view = [leaf.ravel().astype(float) for leaf in jax.tree.leaves(percept.view)]
-        index = jax.nn.one_hot(percept.index, len(percept.audible))
+        index = jax.nn.one_hot(percept.seat, len(percept.audible))
         inputs = jnp.concatenate([*view, heard, percept.last_action, index])
 
         first = self.cells[0]

@@ -79,7 +79,9 @@ class Run:
         with self.folder.lock():
             # Another process may have moved the run on since it was opened.
             self.folder = folder = RunFolder.open(self.path)
-            if updates is not None:
+            if folder.summary_path.exists() and not folder.checkpoint_path.exists():
+                raise EmcomError(f"{self.path} has results but no checkpoint to go on from. Restore it, or train anew.")
+            if (updates := plain(updates)) is not None:
                 validate_section(TrainSettings, "train", {"updates": updates})
                 done = read_checkpoint(folder.checkpoint_path)[1].update if folder.checkpoint_path.exists() else 0
                 if updates < done:
@@ -94,12 +96,12 @@ class Run:
     def analyze(self, *, update: int | None = None, **options: Any) -> "dict[int, Analysis | None]":
         """Each seed's language, or None for one that sends no discrete messages or has diverged.
 
-        With no arguments this is the stored analysis. `update` names kept weights, and the options are
+        With no arguments a finished run gives its stored analysis. `update` names kept weights, and the options are
         `message_distance`, `meaning_distance`, `estimator` and `permutations`.
         """
         from emcom.metrics.analysis import Analysis
 
-        if update is None and not options and (stored := self.folder.language):
+        if update is None and not options and self.folder.results_are_current and (stored := self.folder.language):
             analyses = [Analysis.from_dict(entry) if entry else None for entry in stored]
         else:
             from emcom.api.probing import analyse

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from emcom.api.run import Run
 from emcom.errors import EmcomError
-from emcom.runs.files import write_atomic
 from emcom.runs.folder import RunFolder
 from emcom.settings.relevance import in_use
 from emcom.settings.resolve import Recipe, flatten_changes, resolve
@@ -39,11 +38,11 @@ class Plan:
         from emcom.api.session import finish
         from emcom.data.objects import save_objects
 
-        folder = RunFolder.create(out, self.info)
+        table = self.experiment.objects if self.info["data"] else None
+        folder = RunFolder.create(out, self.info, save_objects(table) if table else None)
         with folder.lock():
-            if self.info["data"] and self.experiment.objects:
-                write_atomic(folder.objects_path, save_objects(self.experiment.objects))
-            say("\n".join(self.info["about"]["notes"]), quiet=quiet)
+            for note in self.info["about"]["notes"]:
+                say(note, quiet=quiet)
             finish(self.experiment, folder, quiet=quiet)
         return Run(folder)
 
@@ -134,7 +133,7 @@ def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Obj
     from emcom.games.registry import game_class, game_settings
 
     game = recipe.settings.game
-    if not issubclass(game_class(game["kind"]), ObjectGame):
+    if not issubclass(game_type := game_class(game["kind"]), ObjectGame):
         raise EmcomError(f"The game '{game['kind']}' takes no --data. Train referential or reconstruction on it.")
     for name in GENERATED:
         if f"game.{name}" in recipe.changed:
@@ -147,10 +146,12 @@ def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Obj
         raise EmcomError(
             "game.holdout would have no effect: the table has its own split. Remove it, or set data.split=."
         )
-    return objects
+    return game_type.split(objects, reading[1])
 
 
 def seed_list(seeds: int | Iterable[int], first: int) -> list[int]:
+    if not isinstance(first, Integral) or (first and isinstance(seeds, Iterable)):
+        raise EmcomError("--seed is the first of a number of seeds: a whole number, and not for a list of seeds.")
     if isinstance(seeds, Integral):
         seeds = range(first, first + int(seeds))
     chosen = list(itertools.islice(seeds, MOST_SEEDS + 1)) if isinstance(seeds, Iterable) else []

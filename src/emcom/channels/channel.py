@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, ScalarLike
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from emcom.channels.signals import Message, Signal, Weights, Wire
 from emcom.core.episode import NOTHING
 from emcom.core.samplers import Greedy, Sampler
+from emcom.core.types import Number
 
 
 class Speech(NamedTuple):
@@ -33,8 +34,8 @@ class Channel(eqx.Module):
     sampler: Sampler
     credit: str | None
     """How a choice is credited beside any gradient that flows through it: 'reinforce', 'q' or not at all."""
-    cost: ScalarLike = 0.0
-    noise: ScalarLike | None = None
+    cost: Number = 0.0
+    noise: Number | None = None
     """The chance that a symbol or bit is redrawn at random, or the deviation added to a vector."""
     connected: bool = True
 
@@ -68,11 +69,11 @@ class Channel(eqx.Module):
     def price(self, wire: Wire) -> Float[Array, "*batch"]:
         return self.cost * self.signal.size(wire)
 
-    def carry(self, wire: Wire, draws: Array, tampering: Tampering | None) -> Wire:
+    def carry(self, wire: Wire, draws: Array | None, tampering: Tampering | None) -> Wire:
         """The wire as it arrives."""
         if tampering is not None:
             wire = jnp.where(tampering.replaces[..., None, None], self.signal.encode(tampering.messages), wire)
-        if self.noise is None:
+        if self.noise is None or draws is None:
             return wire
         if not self.signal.discrete:
             return wire + self.noise * draws

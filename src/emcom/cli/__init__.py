@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
+import gc
 import sys
 
 import typer
@@ -30,6 +31,8 @@ app.command()(studies.publish)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Importing and tracing make millions of lasting objects, which the default would scan again and again.
+    gc.set_threshold(100_000)
     try:
         app(arguments, prog_name="emcom")
     except EmcomError as error:

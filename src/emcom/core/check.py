@@ -65,6 +65,7 @@ def _round_shapes(game: OneShotGame, key: PRNGKeyArray) -> None:
 
 
 def _step_shapes(game: SteppedGame, key: PRNGKeyArray) -> None:
+    _require(min(game.agents, game.steps) >= 1, game, "it needs at least one agent and one step")
     state, agents = game.reset(key), game.agents
     for view in jax.tree.leaves(game.observe(state)):
         _require(view.shape[:1] == (agents,), game, f"observe() should lead with an axis of {agents} agents")
@@ -76,7 +77,7 @@ def _step_shapes(game: SteppedGame, key: PRNGKeyArray) -> None:
     after, rewards, done = game.step(state, _random_actions(game, state, key), key)
     _require_shape(game, "step()'s reward", rewards, (agents,))
     _require_shape(game, "step()'s done", done, ())
-    same_structure = jax.tree.structure(state) == jax.tree.structure(after)
+    same_structure = len({jax.tree.structure(state), jax.tree.structure(after)}) == 1
     _require(same_structure, game, "step() returns a state of another structure than reset() does")
     for (path, old), new in zip(jax.tree.leaves_with_path(state), jax.tree.leaves(after), strict=True):
         was, now = (f"{jnp.result_type(array)}{list(jnp.shape(array))}" for array in (old, new))

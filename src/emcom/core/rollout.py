@@ -30,7 +30,8 @@ def play_scripted(game: Game, policy: Policy, key: PRNGKeyArray) -> dict[str, Ar
     assert isinstance(game, SteppedGame)
 
     def step(carry: Any, keys: PRNGKeyArray) -> tuple[Any, Array]:
-        state, rewards, running = advance(game, *carry, policy(carry[0], keys[0]), keys[1])
+        state, running = carry
+        state, rewards, running = advance(game, state, running, policy(state, keys[0]), keys[1])
         return (state, running), rewards
 
     start = (game.reset(start_key), jnp.asarray(True))

@@ -8,7 +8,9 @@ from abc import abstractmethod
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray, ScalarLike
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from emcom.core.types import Number
 
 ILLEGAL = -1e9
 """The output given to a choice that may not be made. It is finite, so that zero times it is zero."""
@@ -52,7 +54,7 @@ class Softmax(Sampler):
 class GumbelSoftmax(Sampler):
     """Samples as `Softmax` does, but lets a gradient through a softened choice."""
 
-    temperature: ScalarLike
+    temperature: Number
     straight_through: bool
 
     def draw(self, key: PRNGKeyArray, shape: tuple[int, ...]) -> Outputs:
@@ -71,7 +73,7 @@ class GumbelSoftmax(Sampler):
 class Gaussian(Sampler):
     """Adds Gaussian noise. Over discrete choices it then squashes, which is DIAL's noisy unit."""
 
-    deviation: ScalarLike
+    deviation: Number
 
     def draw(self, key: PRNGKeyArray, shape: tuple[int, ...]) -> Outputs:
         return jax.random.normal(key, shape)
@@ -84,7 +86,7 @@ class Gaussian(Sampler):
 
 
 class EpsilonGreedy(Sampler):
-    epsilon: ScalarLike
+    epsilon: Number
 
     def draw(self, key: PRNGKeyArray, shape: tuple[int, ...]) -> Outputs:
         return jax.random.uniform(key, (*shape[:-1], shape[-1] + 1))

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from emcom.data.egg_interactions import is_torch_file, read_interaction
-from emcom.data.raw_columns import _cells, _load_arrays
+from emcom.data.raw_columns import load_arrays, text_cells
 from emcom.data.tables import MAX_TEXT_BYTES, check_size, distinct_names, existing_file, read_table
 from emcom.errors import EmcomError
 
@@ -60,7 +60,7 @@ def as_cells(values: Any) -> Cells:
         if array.dtype.kind in "iubf":
             return array
         values = array.astype(str).tolist() if array.dtype.kind == "S" else array.tolist()
-    return _cells([row.tolist() if hasattr(row, "tolist") else row for row in values])
+    return text_cells([row.tolist() if hasattr(row, "tolist") else row for row in values])
 
 
 def named_columns(table: Any) -> dict[str, Cells] | None:
@@ -96,7 +96,7 @@ def read_columns(source: Any, has_header: bool | None = None) -> Columns:
 def _read_file(path: Path, has_header: bool | None) -> Columns:
     suffix = path.suffix.lower()
     if suffix in (".npy", ".npz"):
-        arrays = _load_arrays(path)
+        arrays = load_arrays(path)
         if isinstance(arrays, np.ndarray):
             return Columns(named_columns(arrays) or {"message": as_cells(arrays)})
         cells = {name: as_cells(array) for name, array in arrays.items() if array.ndim}
@@ -221,9 +221,9 @@ def _row_shape(rows: list[Any]) -> str:
 
 def _json_columns(rows: list[Any], shape: str) -> dict[str, pa.Array]:
     if shape == "messages":
-        return {"message": _cells(rows)}
+        return {"message": text_cells(rows)}
     if shape == "pairs":
-        return {"message": _cells([row[0] for row in rows]), "meaning": _cells([row[1] for row in rows])}
+        return {"message": text_cells([row[0] for row in rows]), "meaning": text_cells([row[1] for row in rows])}
     keys = dict.fromkeys(key for row in rows for key in row)
     check_size("The JSON", len(rows), len(keys))
-    return {key: _cells([row.get(key) for row in rows]) for key in keys}
+    return {key: text_cells([row.get(key) for row in rows]) for key in keys}

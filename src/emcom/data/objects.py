@@ -1,7 +1,7 @@
 """The things that agents talk about in the one-shot games."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +98,25 @@ def generated_objects(attributes: int, values: int, holdout: float) -> Objects:
         held_out=held_out,
         notes=tuple(notes),
     )
+
+
+def withhold_combinations(table: Objects, holdout: float) -> Objects:
+    """Withholds whole combinations of attributes, where rows that differ only within bins share one."""
+    combinations, of_row = np.unique(table.attributes, axis=0, return_inverse=True)
+    seen = np.isin(of_row, of_row[~table.held_out]) & table.held_out
+    if not seen.any() or not table.attribute_names:
+        return table
+    if table.own_split:
+        note = f"{plural(seen.sum(), 'withheld row')} have the attributes of a training row, so are not zero-shot."
+        return replace(table, notes=(*table.notes, note))
+    order = np.random.RandomState(0).permutation(len(combinations))
+    hidden = withhold(combinations, order, holdout_size(len(combinations), holdout))
+    note = (
+        f"Withheld {plural(hidden.sum(), 'combination')} of attributes from training, which is "
+        f"{plural(hidden[of_row].sum(), 'distinct row')} (game.holdout = {holdout:g})."
+    )
+    notes = tuple(note if old.startswith("Withheld") else old for old in table.notes)
+    return replace(table, held_out=hidden[of_row], notes=notes)
 
 
 def _combinations(attributes: int, values: int, random: np.random.RandomState) -> Int32[np.ndarray, "rows attributes"]:

@@ -27,7 +27,7 @@ def raw_columns(source: Any, header: bool | None) -> tuple[dict[str, Raw], list[
     """Equally long columns by name, and the names of any arrays whose length does not fit."""
     if isinstance(source, str | PathLike):
         path = existing_file(Path(source))
-        source = _load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else read_table(path, header)
+        source = load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else read_table(path, header)
     misfits: list[str] = []
     if isinstance(source, Mapping) and any(isinstance(array, np.ndarray) for array in source.values()):
         named, misfits = _from_arrays({str(name): _as_array(array) for name, array in source.items()})
@@ -44,7 +44,7 @@ def raw_columns(source: Any, header: bool | None) -> tuple[dict[str, Raw], list[
     return dict(zip(distinct_names(names), columns, strict=True)), misfits
 
 
-def _load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
+def load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
@@ -71,10 +71,10 @@ def _from_arrow(source: Any) -> Named:
 def _from_pandas(frame: Any) -> Named:
     levels = map(frame.index.get_level_values, range(frame.index.nlevels))
     index = [(level.name or "", level) for level in levels if level.name or level.dtype.kind == "O"]
-    return [(str(name), _cells(column)) for name, column in (*index, *frame.items())]
+    return [(str(name), text_cells(column)) for name, column in (*index, *frame.items())]
 
 
-def _cells(values: Any) -> pa.Array:
+def text_cells(values: Any) -> pa.Array:
     try:
         cells = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):
@@ -102,7 +102,7 @@ def _from_array(name: str, array: np.ndarray) -> Named:
     if not array.size:
         return []
     if array.ndim == 1:
-        return [(name, _cells(array.astype(array.dtype.newbyteorder("="))))]
+        return [(name, text_cells(array.astype(array.dtype.newbyteorder("="))))]
     check_size("The array", len(array), array.size // len(array))
     matrix = array.reshape(len(array), -1)
     if matrix.dtype.kind in "iuf" and is_embedding(matrix):

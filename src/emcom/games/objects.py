@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 from pydantic import Field
 
 from emcom.core.game import Discrete, OneShotGame, Policy, Reference, Round, derived
-from emcom.data.objects import Objects
+from emcom.data.objects import Objects, withhold_combinations
 from emcom.errors import EmcomError
 
 
@@ -61,6 +61,11 @@ class ObjectGame(OneShotGame):
     def draw(self, key: PRNGKeyArray) -> Round:
         return self.draw_at(key, -1)
 
+    @staticmethod
+    def split(table: Objects, holdout: float) -> Objects:
+        """A table's objects, withheld in the way that tests this game."""
+        return table
+
     def meaning_names(self) -> Mapping[str, tuple[str, ...]]:
         return dict(self.pool.names)
 
@@ -75,7 +80,7 @@ class ObjectGame(OneShotGame):
 class Referential(ObjectGame):
     """A speaker describes a target, and a listener picks it out among distractors."""
 
-    objects: dataclasses.InitVar[Objects]
+    objects: dataclasses.InitVar[Objects]  # type: ignore[misc]
     attributes: Annotated[int, Field(ge=1, le=100)] = 4
     values: Annotated[int, Field(ge=2, le=10_000)] = 10
     distractors: Annotated[int, Field(ge=1, le=4095)] = 4
@@ -134,7 +139,7 @@ class Reconstruction(ObjectGame):
     """A speaker describes an object, and a listener names each of its attributes."""
 
     score_name: ClassVar[str] = "share of objects with every attribute right"
-    objects: dataclasses.InitVar[Objects]
+    objects: dataclasses.InitVar[Objects]  # type: ignore[misc]
     attributes: Annotated[int, Field(ge=1, le=100)] = 4
     values: Annotated[int, Field(ge=2, le=10_000)] = 10
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.1
@@ -148,6 +153,10 @@ class Reconstruction(ObjectGame):
     @property
     def actions(self) -> Discrete:
         return Discrete(max(self._value_counts), len(self.pool.names))
+
+    @staticmethod
+    def split(table: Objects, holdout: float) -> Objects:
+        return withhold_combinations(table, holdout)
 
     @property
     def _value_counts(self) -> list[int]:

@@ -27,10 +27,14 @@ def game_class(kind: str) -> type[Game]:
     module, _, name = GAMES.get(kind, kind).partition(":")
     try:
         found = getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise EmcomError(f"Cannot load the game '{kind}': {error}. Is it on PYTHONPATH?") from None
+    except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
+        raise EmcomError(
+            f"Cannot load the game '{kind}': {error}. Name it as module:Class, with the module on PYTHONPATH."
+        ) from None
     if not (isinstance(found, type) and issubclass(found, Game)):
         raise EmcomError(f"'{kind}' is not a game. Subclass emcom.SteppedGame or emcom.OneShotGame.")
+    if missing := sorted({*found.__abstractmethods__, *found.__abstractvars__}):
+        raise EmcomError(f"The game '{kind}' still needs: {', '.join(missing)}.")
     return found
 
 

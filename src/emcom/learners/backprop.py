@@ -1,10 +1,11 @@
 """Backpropagation through a differentiable world or loss."""
 
-from jaxtyping import Array, Float, Int, ScalarLike
+from jaxtyping import Array, Float, Int
 
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Gaussian, Greedy, Sampler
+from emcom.core.types import Number
 from emcom.learners.learner import Descent, Learned, Learner, Play
 from emcom.learners.terms import per_episode, reinforce_messages
 from emcom.play.arena import Script, Trace
@@ -13,7 +14,7 @@ from emcom.play.batch import Team
 
 class Backprop(Learner):
     descent: Descent
-    action_noise: ScalarLike | None
+    action_noise: Number | None
 
     def explorer(self, actions: Discrete | Continuous) -> Sampler:
         return Greedy() if self.action_noise is None else Gaussian(self.action_noise)

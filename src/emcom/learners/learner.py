@@ -8,11 +8,12 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, Int, PyTree, ScalarLike
+from jaxtyping import Array, Float, Int, PyTree
 
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import GumbelSoftmax, Sampler, Softmax
+from emcom.core.types import Number
 from emcom.learners.terms import message_policy, per_episode, vocabulary_reward
 from emcom.play.arena import Script, Trace
 from emcom.play.batch import Team
@@ -34,12 +35,12 @@ class Descent(eqx.Module):
     """The optimiser, and the auxiliary terms that any learner may add to its loss."""
 
     optimiser: str
-    learning_rate: ScalarLike
-    gradient_clip: ScalarLike
-    weight_decay: ScalarLike
-    entropy: ScalarLike
-    prediction: ScalarLike
-    vocabulary: ScalarLike | None
+    learning_rate: Number
+    gradient_clip: Number
+    weight_decay: Number
+    entropy: Number
+    prediction: Number
+    vocabulary: Number | None
 
     def start(self, team: Team) -> PyTree:
         return _RULES[self.optimiser].init(team)

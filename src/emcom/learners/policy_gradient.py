@@ -2,11 +2,12 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, ScalarLike
+from jaxtyping import Array, Float, Int
 
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Gaussian, Sampler, Softmax
+from emcom.core.types import Number
 from emcom.learners.learner import Descent, Learned, Learner, Play, replay_of
 from emcom.learners.terms import (
     PerTurn,
@@ -23,13 +24,13 @@ from emcom.play.batch import Team
 
 class PolicyGradient(Learner):
     descent: Descent
-    action_entropy: ScalarLike
-    discount: ScalarLike
-    trace: ScalarLike
-    value_weight: ScalarLike
+    action_entropy: Number
+    discount: Number
+    trace: Number
+    value_weight: Number
     epochs: int
-    ratio_clip: ScalarLike
-    action_noise: ScalarLike | None
+    ratio_clip: Number
+    action_noise: Number | None
 
     def explorer(self, actions: Discrete | Continuous) -> Sampler:
         return Softmax() if self.action_noise is None else Gaussian(self.action_noise)

@@ -2,11 +2,12 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, ScalarLike
+from jaxtyping import Array, Float, Int
 
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import EpsilonGreedy, Sampler
+from emcom.core.types import Number
 from emcom.learners.learner import Descent, Learned, Learner, Play, replay_of
 from emcom.learners.terms import lambda_returns, per_episode, picked, reinforce_messages
 from emcom.play.arena import Script, Trace
@@ -15,9 +16,9 @@ from emcom.play.batch import Team
 
 class TemporalDifference(Learner):
     descent: Descent
-    discount: ScalarLike
-    trace: ScalarLike
-    epsilon: ScalarLike
+    discount: Number
+    trace: Number
+    epsilon: Number
     target_every: int
 
     def start(self, team: Team) -> Learned:

@@ -2,9 +2,10 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, ScalarLike
+from jaxtyping import Array, Bool, Float, Int
 
 from emcom.channels.channel import Channel
+from emcom.core.types import Number
 from emcom.play.arena import Trace
 
 PerTurn = Float[Array, "batch steps agents"]
@@ -44,12 +45,12 @@ def lambda_returns(
     rewards: PerTurn,
     values: PerTurn,
     active: Bool[Array, "batch steps agents"],
-    discount: ScalarLike,
-    trace: ScalarLike,
+    discount: Number,
+    trace: Number,
 ) -> PerTurn:
     """Each step's reward, plus a blend of the next step's estimated value and its return."""
 
-    def back(later: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+    def back(later: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
         reward, value, alive = step
         returns = reward + discount * later
         return jnp.where(alive, (1 - trace) * value + trace * returns, 0.0), returns

@@ -4,8 +4,10 @@ import numpy as np
 from jaxtyping import Float
 
 from emcom.metrics.cooccurrence import Cooccurrence
+from emcom.metrics.corpus import Corpus
 from emcom.metrics.counting import UndefinedMetric
 
+MAX_L1_ROWS = 10_000
 MAX_TRE_VALUES = 2000
 
 
@@ -72,6 +74,19 @@ def tree_reconstruction_error(counts: Cooccurrence) -> float:
     explained = (covariance * np.linalg.solve(gram, covariance)).sum()
     variance = (counts.slots.counts * (1 - counts.slots.counts / corpus.rows)).sum()
     return round(max(float(variance - explained) / corpus.rows, 0.0), 6)
+
+
+def absolute_reconstruction_error(corpus: Corpus) -> float:
+    """Tree reconstruction error under Andreas's own L1 distance. Exact, and slow: a linear program a slot."""
+    from scipy.optimize import linprog
+
+    if corpus.rows > MAX_L1_ROWS:
+        raise UndefinedMetric(f"The L1 form takes at most {MAX_L1_ROWS:,} messages. Give it a sample.")
+    concepts = np.vstack([codes == np.unique(codes)[:, None] for codes in corpus.codes.T]).astype(float)
+    said = [symbols == symbol for symbols in corpus.messages.T for symbol in np.unique(symbols)]
+    # The dual of least absolute deviations, which has a constraint a concept rather than two a row.
+    fits = (linprog(-1.0 * slot, A_eq=concepts, b_eq=np.zeros(len(concepts)), bounds=(-1, 1)) for slot in said)
+    return round(-sum(fit.fun for fit in fits) / corpus.rows, 6) + 0.0
 
 
 def _need_order(counts: Cooccurrence) -> None:

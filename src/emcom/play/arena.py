@@ -1,7 +1,7 @@
 """Everything about play except the weights, and what play gives back."""
 
 import dataclasses
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -55,7 +55,7 @@ class Arena(eqx.Module):
         self,
         outputs: Float[Array, "... choices"],
         legal: Bool[Array, "... choices"],
-        draws: Array,
+        draws: Any,
         forced: Array | None,
     ) -> tuple[Float[Array, "... choices"], Array]:
         """The outputs with illegal actions masked, and the actions taken."""

@@ -43,4 +43,4 @@ def play_round(arena: Arena, pair: Pair, key: PRNGKeyArray, script: Script) -> T
         topic=round.item,
     )
     emitted = channel.signal.emitted(speech.choices) & speaks
-    return Trace(episode, *seated((scores, speech, emitted, value, log_likelihood, price)), states=round)
+    return Trace(episode, *seated((scores, speech, emitted, value, log_likelihood, price)))._replace(states=round)

@@ -29,7 +29,7 @@ def play_episode(arena: Arena, agent: Agent, key: PRNGKeyArray, script: Script) 
     reset_key, step_key, choice_key, noise_key, action_key, shake_key = jax.random.split(key, 6)
     grid, indices = (game.steps, game.agents), jnp.arange(game.agents)
 
-    def step(carry: _Carry, inputs: Any) -> tuple[_Carry, tuple[Trace, Any]]:
+    def step(carry: _Carry, inputs: Any) -> tuple[_Carry, Trace]:
         step_key, choice_draws, noise_draws, action_draws, shake_keys, script = inputs
         state = carry.state
         audible = game.hears(state) & carry.spoke[None]
@@ -54,7 +54,7 @@ def play_episode(arena: Arena, agent: Agent, key: PRNGKeyArray, script: Script) 
         emitted = channel.signal.emitted(speech.choices) & speaks[:, None]
         trace = Trace(episode, outputs, speech, emitted, decisions.value, rewards, prices, states=state)
         carry = _Carry(state_after, running, memories, arriving, speaks, taken.reshape(game.agents, -1))
-        return carry, (trace, _guess_error(game, state, decisions.guesses))
+        return carry, trace._replace(guess_error=_guess_error(game, state, decisions.guesses))
 
     first = game.reset(reset_key)
     start = _Carry(
@@ -65,7 +65,7 @@ def play_episode(arena: Arena, agent: Agent, key: PRNGKeyArray, script: Script) 
         jnp.zeros(game.agents, bool),
         jnp.zeros((game.agents, math.prod(game.actions.shape))),
     )
-    inputs = (
+    inputs: Any = (
         jax.random.split(step_key, game.steps),
         channel.draw_choices(choice_key, grid),
         channel.draw_noise(noise_key, grid),
@@ -73,11 +73,11 @@ def play_episode(arena: Arena, agent: Agent, key: PRNGKeyArray, script: Script) 
         jax.random.split(shake_key, grid),
         script,
     )
-    last, (trace, guess_errors) = jax.lax.scan(step, start, inputs)
+    last, trace = jax.lax.scan(step, start, inputs, unroll=int(__import__("os").environ.get("UN", 1)))
     measures = measure_episode(game, last.state, trace.gains.sum(0), trace.prices.sum(0))
     return trace._replace(
         episode=trace.episode._replace(measures=measures, topic=game.secret(first)),
-        guess_error=None if guess_errors is None else guess_errors[-1],
+        guess_error=None if trace.guess_error is None else trace.guess_error[-1],
         states=jax.tree.map(lambda before, end: jnp.concatenate([before, end[None]]), trace.states, last.state),
     )
 

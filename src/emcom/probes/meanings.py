@@ -114,7 +114,8 @@ class Catalogue:
             raise EmcomError(f"These objects have no names, so {brief(name)} is none. Give values or a row.")
         rows = self._by_name.get(name, [])
         if not rows:
-            raise EmcomError(f"No object is called {brief(name)}. {suggest(name, self._by_name)}")
+            single = dict.fromkeys(known for names in self.objects.names or () for known in names)
+            raise EmcomError(f"No object is called {brief(name)}. {suggest(name, single)}")
         return self._only(rows, f"the name {brief(name)}")
 
     def _with_codes(self, codes: Int[np.ndarray, " attributes"]) -> int:

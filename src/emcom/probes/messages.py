@@ -35,6 +35,8 @@ def brief(value: Any) -> str:
 def read_messages(messages: Any, signal: Signal, turns: int = 1) -> Shaped[np.ndarray, "rows width"]:
     """Messages as they are recorded, with room for `turns` turns' worth of symbols."""
     given, width = batch_of(messages, "messages"), turns * signal.length
+    if len(given) > 1 and width > 1 and isinstance(given[0], Real):
+        raise EmcomError(f"{brief(messages)} could be one message or several. Put each message in a list of its own.")
     padded = np.full((len(given), width), NOTHING, np.int32)
     if not signal.discrete:
         padded = np.zeros(padded.shape, np.float32)

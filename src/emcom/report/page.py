@@ -10,8 +10,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from emcom.errors import EmcomError
 from emcom.report import wording
-from emcom.runs.files import write_atomic
+from emcom.runs.files import user_path, write_atomic
 
 
 def with_code(text: str) -> Markup:
@@ -41,6 +42,16 @@ environment.filters.update(
 def render(template: str, /, **context: Any) -> Markup:
     """A file of `templates/`, filled in."""
     return Markup(environment.get_template(template).render(context))
+
+
+def page_path(out: str | Path, name: str) -> Path:
+    """Where a user wants a page: an HTML file, or a folder for one called `name`. Never some other file."""
+    path = user_path(out)
+    if path.is_dir() or not (path.suffix or path.exists()):
+        return path / name
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise EmcomError(f"{path} is no place for a web page. Give --out a folder, or a name that ends in .html.")
+    return path
 
 
 def write_page(out: Path, template: str = "page.html", /, *, title: str, **context: Any) -> Path:

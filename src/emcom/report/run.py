@@ -12,7 +12,7 @@ from markupsafe import Markup
 from emcom.errors import EmcomError
 from emcom.report.charts import COLOURS, dot_chart, line_chart, seed_lines
 from emcom.report.outcome import Outcome
-from emcom.report.page import write_page
+from emcom.report.page import page_path, write_page
 from emcom.report.verdict import verdict
 from emcom.report.wording import counted, interval, metric_name, number
 from emcom.runs.files import plain
@@ -27,17 +27,14 @@ CONTROL_COLOUR = COLOURS[1]
 def write_report(folders: Sequence[RunFolder], out: Path | None = None) -> Path:
     """Write the page of one run, or of several side by side, and return its path.
 
-    `out` is a file, or an existing folder to write in. By default one run's page is its own `report.html`,
+    `out` is a file, or a folder to write in. By default one run's page is its own `report.html`,
     and a comparison is `comparison.html` in the working folder.
     """
     runs = {folder.path.resolve(): folder for folder in folders}
     if not runs:
         raise EmcomError("There is nothing to report on. Give at least one run folder.")
     default = folders[0].report_path if len(runs) == 1 else Path("comparison.html")
-    if out is None:
-        out = default
-    elif out.is_dir():
-        out /= default.name
+    out = default if out is None else page_path(out, default.name)
     if len(runs) == 1:
         return _write_run(folders[0], out)
     # Its intervals need scipy, which one run's page need not wait for.

@@ -14,6 +14,13 @@ import numpy as np
 from emcom.errors import EmcomError
 
 
+def user_path(path: Any) -> Path:
+    """A path as a user gives it, with `~` expanded. Absolute, so that it outlasts a change of working folder."""
+    if not isinstance(path, str | os.PathLike):
+        raise EmcomError(f"{path!r} is not a path. Give one folder or file, as text or as a Path.")
+    return Path(path).expanduser().absolute()
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Turn a full disk or a read-only folder into a message that the user can act on."""

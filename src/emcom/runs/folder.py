@@ -13,10 +13,11 @@ import numpy as np
 from jaxtyping import Float
 
 from emcom.errors import EmcomError
-from emcom.runs.files import damaged, read_json, read_text, write_json, writing
+from emcom.runs.files import damaged, read_json, read_text, user_path, write_atomic, write_json, writing
 
 FORMAT = 1
 INFO_FILE = "run.json"
+OBJECTS_FILE = "objects.safetensors"
 LOCK_FILE = ".lock"
 
 # What every reader relies on, so that a damaged file is refused in one place.
@@ -38,7 +39,7 @@ class RunFolder:
     FORMAT = FORMAT
 
     info_path = _file(INFO_FILE)
-    objects_path = _file("objects.safetensors")
+    objects_path = _file(OBJECTS_FILE)
     checkpoint_path = _file("checkpoint.safetensors")
     checkpoints_path = _file("checkpoints")
     curves_path = _file("curves.csv")
@@ -63,7 +64,7 @@ class RunFolder:
     @classmethod
     def open(cls, path: Path | str) -> Self:
         """An existing run."""
-        path = Path(path)
+        path = user_path(path)
         fix = "Give the folder that `emcom train` wrote."
         if not path.exists():
             raise EmcomError(f"{path} does not exist. {fix}")
@@ -76,7 +77,7 @@ class RunFolder:
     @staticmethod
     def check_free(path: Path | str) -> None:
         """Refuse a place that holds anything already. Writes nothing."""
-        path = Path(path)
+        path = user_path(path)
         with writing(path):
             if (path / INFO_FILE).exists():
                 raise _taken(path)
@@ -86,11 +87,11 @@ class RunFolder:
                 raise EmcomError(f"{path} is not empty. Choose a new or empty folder with --out.")
 
     @classmethod
-    def create(cls, path: Path | str, info: Mapping[str, Any]) -> Self:
+    def create(cls, path: Path | str, info: Mapping[str, Any], objects: bytes | None = None) -> Self:
         """Start a run in a new or empty folder, with `info` and the format version as its `run.json`."""
-        path = Path(path)
+        path = user_path(path)
         cls.check_free(path)
-        info_path = path / INFO_FILE
+        info_path, objects_path = path / INFO_FILE, path / OBJECTS_FILE
         with writing(path):
             path.mkdir(parents=True, exist_ok=True)
             try:
@@ -99,8 +100,11 @@ class RunFolder:
             except FileExistsError:
                 raise _taken(path) from None
         try:
+            if objects is not None:
+                write_atomic(objects_path, objects)
             write_json(info_path, {"format": FORMAT, **info})
         except BaseException:
+            objects_path.unlink(missing_ok=True)
             info_path.unlink()
             raise
         return cls(path, read_json(info_path))
@@ -135,6 +139,11 @@ class RunFolder:
         if not {"seed", "update"} <= set(header):
             raise damaged(self.curves_path, "it lacks the seed or the update column")
         return dict(zip(header, columns, strict=True))
+
+    @property
+    def results_are_current(self) -> bool:
+        """False while a run is unfinished, also when it has been extended since its results were written."""
+        return self.summary_path.exists() and self.summary["updates"] == self.info["settings"]["train"]["updates"]
 
     @property
     def timing(self) -> dict[str, float | None]:

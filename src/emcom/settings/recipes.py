@@ -35,7 +35,7 @@ def descriptions(folder: Path) -> dict[str, str]:
 def find(name: str | Path, folder: Path = RECIPES, noun: str = "recipe") -> Path:
     """The file that a user means: their own, or a built-in one by its name."""
     if str(name).lower().endswith(".toml"):
-        return Path(name)
+        return Path(name).expanduser()
     known = {path.stem: path for path in sorted(folder.glob("*.toml"))}
     if str(name) not in known:
         raise EmcomError(f"There is no {noun} '{name}'. {suggest(str(name), known)}")

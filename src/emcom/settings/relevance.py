@@ -47,7 +47,7 @@ NEEDS: dict[str, list[Need]] = {
     "agent.dropout": [_MODULAR],
     "agent.memory_noise": [_MODULAR],
     "learner.entropy": [_CHANNEL, _choice("channel.estimator", "reinforce", "gumbel", "gumbel+reinforce")],
-    "learner.action_entropy": [_PG],
+    "learner.action_entropy": [_PG, Need("discrete actions", lambda s: s.learner.action_noise is None)],
     "learner.discount": [_STEPPED, _either(_PG, _TD)],
     "learner.trace": [_STEPPED, _either(_PG, _TD)],
     "learner.epsilon": [_TD],

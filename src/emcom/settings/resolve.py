@@ -15,8 +15,13 @@ Flat = dict[str, Any]
 """Values under keys of the form `section.name`."""
 
 _TABLES = ("game", *SECTIONS)
+_COMMON_GAME_KEYS = ("kind", "agents", "steps", "attributes", "values", "distractors", "landmarks", "holdout")
 _RECIPE_KEYS = ("description", "base", "preset", "when")
-_IMPLIED = [{"if": {"channel": {"signal": "vector"}}, "channel": {"estimator": "direct"}}]
+_DEFAULTS = {
+    f"{section}.{name}": field.default
+    for section, model in SECTIONS.items()
+    for name, field in model.model_fields.items()
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Recipe:
     description: str
     settings: Settings
     changed: frozenset[str] = frozenset()
-    """The keys that the user set on top of the recipe."""
+    """The keys that the user set, or that their file gives another value than the built-in recipe does."""
 
 
 def resolve(
@@ -40,23 +45,33 @@ def resolve(
     files = [read_toml(path) for path in paths]
     changes = flatten_changes(changes or {})
     built_in = [file for path, file in zip(paths, files, strict=True) if path.parent == RECIPES]
+    base = _merge([_tables(file) for file in built_in])
     own = _merge([_tables(file) for file in files[len(built_in) :]])
     chosen = _preset(files, preset, paths[-1].stem)
-    conditions = [*_IMPLIED, *(condition for file in files for condition in _conditions(file))]
+    conditions = [condition for file in files for condition in _conditions(file)]
 
     def settle(changes: Flat) -> Settings:
-        base = _merge([_tables(file) for file in built_in])
-        choices = base | own | chosen | changes
+        given = own | chosen | changes
+        if (base | given).get("channel.signal") == "vector":
+            given = {"channel.estimator": "direct"} | given
+        choices = _DEFAULTS | base | given
         tuned = _merge([_tables(when, ("if",)) for when in conditions if _applies(when["if"], choices)])
-        return settings_from(base | tuned | own | chosen | changes)
+        return settings_from(base | tuned | given)
 
     settings = settle(changes)
     if not allow_idle:
         refuse_ignored(settings, changes)
     # A file's setting that only the changes have made idle is no mistake.
-    if idle := {key: value for key, value in own.items() if unmet_need(settings, key)}:
+    written = own | _merge(_presets(files[len(built_in) :], preset))
+    if idle := {key: value for key, value in written.items() if unmet_need(settings, key)}:
         refuse_ignored(settle({}), idle)
-    return Recipe(paths[-1].stem, str(files[-1].get("description", "")), settings, frozenset(changes))
+    # A built-in recipe lists all of its game's settings, so a misspelt one is caught without loading the game.
+    if settings.game["kind"] == base.get("game.kind"):
+        for name in settings.game:
+            if f"game.{name}" not in base:
+                raise unknown_key(f"game.{name}", [key for key in base if key.startswith("game.")])
+    changed = {*changes, *(key for key, value in written.items() if base.get(key, value) != value)}
+    return Recipe(paths[-1].stem, str(files[-1].get("description", "")), settings, frozenset(changed))
 
 
 def refuse_ignored(settings: Settings, values: Flat) -> None:
@@ -82,16 +97,25 @@ def settings_from(values: Flat) -> Settings:
 
 def flatten_changes(changes: Mapping[str, Any]) -> Flat:
     """Takes `{"channel.vocab": 5}` and `{"channel": {"vocab": 5}}` alike."""
+    if not isinstance(changes, Mapping):
+        raise EmcomError(f'Changes to settings go in a dictionary, like {{"channel.vocab": 5}}, not {changes!r}.')
     flat: Flat = {}
     for key, value in changes.items():
         if key in _TABLES and isinstance(value, Mapping):
             flat |= flatten_changes({f"{key}.{name}": inner for name, inner in value.items()})
         elif key.partition(".")[0] in _TABLES and "." in key:
-            flat[key] = value.tolist() if hasattr(value, "tolist") else value
+            flat[key] = _without_numpy(value)
+        elif key in ("seed", "seeds"):
+            raise EmcomError(f"'{key}' is no setting. Choose seeds with --seeds and --seed.")
         else:
-            shared = [f"{name}.{field}" for name, model in SECTIONS.items() for field in model.model_fields]
-            raise unknown_key(key, [*shared, f"game.{key.rpartition('.')[2]}"])
+            raise unknown_key(key, [*_DEFAULTS, *(f"game.{name}" for name in _COMMON_GAME_KEYS)])
     return flat
+
+
+def _without_numpy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_numpy(inner) for name, inner in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _tables(file: Any, beside: tuple[str, ...] = _RECIPE_KEYS) -> Flat:
@@ -115,18 +139,22 @@ def _conditions(file: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _applies(condition: Any, choices: Flat) -> bool:
-    return all(
-        choices.get(key) in (wanted if isinstance(wanted, list) else [wanted])
-        for key, wanted in _tables(condition, ()).items()
-    )
+    wanted = _tables(condition, ())
+    for key in wanted.keys() - choices.keys():
+        raise unknown_key(key, list(choices))
+    return all(choices[key] in (value if isinstance(value, list) else [value]) for key, value in wanted.items())
+
+
+def _presets(files: list[dict[str, Any]], preset: str | None) -> list[Flat]:
+    tables = [file["preset"] for file in files if isinstance(file.get("preset"), dict)]
+    return [_tables(named[preset], ()) for named in tables if preset in named]
 
 
 def _preset(files: list[dict[str, Any]], preset: str | None, recipe: str) -> Flat:
     if preset is None:
         return {}
-    presets = [file["preset"] for file in files if isinstance(file.get("preset"), dict)]
-    known = sorted({name for named in presets for name in named})
+    known = sorted({name for file in files if isinstance(file.get("preset"), dict) for name in file["preset"]})
     if preset not in known:
         hint = suggest(preset, known) if known else "It has no presets."
         raise EmcomError(f"{recipe} has no preset '{preset}'. {hint}")
-    return _merge([_tables(named[preset], ()) for named in presets if preset in named])
+    return _merge(_presets(files, preset))

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from emcom.errors import EmcomError
 from emcom.report.wording import flat_settings
-from emcom.runs.files import damaged, read_json, write_atomic, write_json, writing
+from emcom.runs.files import damaged, read_json, user_path, write_atomic, write_json, writing
 from emcom.runs.folder import FORMAT, INFO_FILE, LOCK_FILE, RunFolder, read_record, resume_command
 
 PLAN_FILE = "sweep.json"
@@ -16,7 +16,7 @@ _PLAN_FIELDS = {"name": str, "arms": dict, "study": dict | None}
 
 
 def is_sweep(path: str | Path) -> bool:
-    return (Path(path) / PLAN_FILE).is_file()
+    return (user_path(path) / PLAN_FILE).is_file()
 
 
 @dataclass
@@ -37,7 +37,7 @@ class SweepFolder:
 
     @classmethod
     def open(cls, path: str | Path) -> Self:
-        file = Path(path) / PLAN_FILE
+        file = user_path(path) / PLAN_FILE
         if not is_sweep(path):
             raise EmcomError(
                 f"{path} holds no {PLAN_FILE}. Give the folder that `emcom sweep` or `emcom reproduce` wrote."
@@ -47,18 +47,18 @@ class SweepFolder:
             is_plain = Path(name).name == name and name.strip(".")
             if not (is_plain and isinstance(arm, dict) and arm.keys() >= {"grid", "table", "run"}):
                 raise damaged(file, f"'{name}' is not an arm")
-        return cls(Path(path), plan)
+        return cls(user_path(path), plan)
 
     @classmethod
     def choose(cls, out: str | Path | None, plan: dict[str, Any]) -> Self:
         """`out`, or else the folder under `runs` that holds this sweep, or else a new one. Writes nothing."""
         if out is not None:
-            folder = cls(Path(out), plan)
+            folder = cls(user_path(out), plan)
             folder.check_usable()
             return folder
         stem = f"{plan['name']}-{'study' if plan['study'] else 'sweep'}"
         names = (stem if count == 1 else f"{stem}-{count}" for count in itertools.count(1))
-        folders = (cls(Path("runs", name), plan) for name in names)
+        folders = (cls(user_path(Path("runs", name)), plan) for name in names)
         return next(folder for folder in folders if not folder.path.exists() or folder._holds_this_sweep())
 
     def check_usable(self) -> None:
@@ -107,7 +107,7 @@ class SweepFolder:
         """The arm's run, if it has had all its updates and its results can be read."""
         try:
             run = RunFolder.open(self.path / name)
-            is_done = run.summary["updates"] == run.info["settings"]["train"]["updates"]
+            is_done = run.results_are_current
         except EmcomError:
             return None
         return run if is_done and run.report_path.exists() else None

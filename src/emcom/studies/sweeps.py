@@ -7,6 +7,7 @@ from typing import Any
 from emcom.api.run import Run
 from emcom.api.start import seed_list
 from emcom.errors import EmcomError
+from emcom.report.page import page_path
 from emcom.runs.files import writing
 from emcom.runs.folder import locked
 from emcom.settings.resolve import flatten_changes
@@ -68,7 +69,7 @@ class Sweep:
         With `out` it writes only the page, and may do so while the sweep is running.
         """
         if out is not None:
-            return Results(self.folder).write_report(Path(out, REPORT_FILE if Path(out).is_dir() else ""))
+            return Results(self.folder).write_report(page_path(out, REPORT_FILE))
         with locked(self.path):
             self.folder = SweepFolder.open(self.path)
             return Results(self.folder).write()

@@ -23,7 +23,7 @@ _CACHE_BYTES = 2 * 2**30
 
 def use_compile_cache() -> None:
     """Keeps compiled programs in the user's cache folder, unless JAX has been given a folder already."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         folder = platformdirs.user_cache_path("emcom") / "compiled"
         try:
             # Whoever can write there can run code as this user.
@@ -33,6 +33,13 @@ def use_compile_cache() -> None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def compiler_options() -> dict[str, Any]:
+    import json
+    import os
+
+    return json.loads(os.environ.get("CO", "{}"))
 
 
 def seed_key(seed: int) -> UInt32[np.ndarray, " 2"]:

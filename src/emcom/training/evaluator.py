@@ -74,10 +74,10 @@ class Evaluator:
         if game is None:
             return None
         # Arrays that the variant shares, such as a large table, stay on the device once.
-        known = zip(jax.tree.leaves(self.experiment.game), jax.tree.leaves(game), strict=True)
-        usual, structure = jax.tree.structure(game).flatten_up_to(self.usual.game), jax.tree.structure(game)
-        leaves = [ready if old is new else as_inputs(new) for (old, new), ready in zip(known, usual, strict=True)]
-        return eqx.tree_at(lambda arena: arena.game, self.usual, jax.tree.unflatten(structure, leaves))
+        variant = jax.tree.map(
+            lambda old, new, ready: ready if old is new else as_inputs(new), self.experiment.game, game, self.usual.game
+        )
+        return eqx.tree_at(lambda arena: arena.game, self.usual, variant)
 
     @cached_property
     def untouched(self) -> Tampering:

@@ -38,7 +38,6 @@ def _over_seeds(function: Any, state: Any) -> Any:
     return jax.tree.map(lambda array: array[None], function(jax.tree.map(lambda array: array[0], state)))
 
 
-@eqx.filter_jit
 def train_chunk(
     arena: Arena, learner: Learner, batch: int, seeds: Seeds, first: Int[Array, ""], last: Int[Array, ""]
 ) -> Seeds:

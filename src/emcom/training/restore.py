@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from emcom.core.game import OneShotGame
 from emcom.data.objects import load_objects
 from emcom.errors import EmcomError
 from emcom.runs.folder import RunFolder, resume_command
@@ -34,6 +35,8 @@ def changed_experiment(trained: Experiment, changes: Mapping[str, Any]) -> Exper
                 f"{key} cannot change after training. An evaluation may change the game's other settings, "
                 f"{', '.join(_CHANGEABLE)}."
             )
+    if "channel.cost" in changes and isinstance(trained.game, OneShotGame):
+        raise EmcomError("channel.cost would have no effect: a one-shot game's score leaves out what messages cost.")
     changed = Experiment.build(settings, trained.objects)
     changed.game.check_after(trained.game)
     return changed

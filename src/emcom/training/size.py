@@ -28,7 +28,7 @@ def least_bytes(experiment: Experiment, seeds: int, at_once: int) -> int:
     else:
         features = needs.speaker_view.size
         candidates = 0 if needs.candidates is None else len(needs.candidates)
-        turns, layers = 1, 2 * (signal.length if signal.serial else 1) + candidates / _ARRAYS_A_LAYER
+        turns, layers = 1, 2 * (signal.length if signal.serial else 1) + candidates // _ARRAYS_A_LAYER
         seen = candidates * features
     weights = agent.hidden * (4 * agent.hidden + features + signal.choices)
     recorded = turns * (3 * message + math.prod(experiment.game.actions.shape)) + seen

@@ -8,9 +8,11 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
+from emcom.games.registry import GAMES
 from emcom.training.compiling import as_inputs, seed_key
 from emcom.training.experiment import Experiment
 from emcom.training.programs import Seeds, start_learning, train_chunk
+from emcom.training.tracing import arrays_of, lower
 
 
 def usable_cores() -> int:
@@ -36,14 +38,16 @@ class Trainer:
         together = jax.default_backend() != "cpu" if vectorise is None else vectorise
         groups = [seeds] if together else [rows(seeds, slice(row, row + 1)) for row in range(len(seeds.key))]
         self.groups = jax.device_put(groups)
-        self.lowered = train_chunk.lower(*self.fixed, self.groups[0], *_bounds(0, 0))  # type: ignore[attr-defined]
+        arguments = (*self.fixed, self.groups[0], *_bounds(0, 0))
+        self.lowered = lower(train_chunk, arguments, keep=experiment.settings.game["kind"] in GAMES)
 
     def compile(self) -> None:
         self.program = self.lowered.compile()
 
     def advance(self, first: int, last: int, workers: Executor) -> None:
         def run(group: Seeds) -> Seeds:
-            return jax.block_until_ready(self.program(*self.fixed, group, *_bounds(first, last)))
+            arrays = self.program(*arrays_of((self.fixed, group, _bounds(first, last))))
+            return jax.tree.unflatten(jax.tree.structure(group), jax.block_until_ready(arrays))
 
         self.groups = list(workers.map(run, self.groups))
 

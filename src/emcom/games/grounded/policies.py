@@ -5,11 +5,14 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from emcom.core.game import Policy
 from emcom.games.grounded import world
-from emcom.games.grounded.world import GO, Points, State
+from emcom.games.grounded.world import GO, LOOK, State
+
+Spots = Float[Array, "#agents #tasks 2"]
+"""Where each agent goes, then where it looks."""
 
 
 def optimal_gains(steps: int, effort: float) -> Float[np.ndarray, "steps 2"]:
@@ -23,32 +26,34 @@ def optimal_gains(steps: int, effort: float) -> Float[np.ndarray, "steps 2"]:
     return np.array(gains[::-1])
 
 
-def scripted(steps: int, effort: float, landmarks: int) -> dict[str, Policy]:
-    gains = optimal_gains(steps, effort)
+def scripted(steps: int, effort: float, possible: Bool[np.ndarray, "agents 2 landmarks"]) -> dict[str, Policy]:
+    """`possible` says which landmarks each agent may be sent to, and which it may be told to look at."""
+    gains, landmarks = optimal_gains(steps, effort), possible.shape[-1]
 
-    def heading_for(choose: Callable[[State], Points], *, knows_task: bool = False) -> Policy:
+    def heading_for(choose: Callable[[State], Spots], *, knows_task: bool = False) -> Policy:
         def policy(state: State, key: PRNGKeyArray) -> Float[Array, "agents 4"]:
-            offset = jnp.broadcast_to(choose(state), state.position.shape) - state.position
+            offsets = choose(state) - state.position[:, None]
             gain = jnp.asarray(gains)[state.time]
-            force = gain[0] * offset - gain[1] * state.velocity
+            force = gain[0] * offsets[:, GO] - gain[1] * state.velocity
             if knows_task:
                 force = jnp.where(state.task[:, None] == GO, force, 0.0)
-            return world.to_own(jnp.stack([force / world.THRUST, offset], 1), state.heading).reshape(-1, 4)
+            wanted = jnp.stack([force / world.THRUST, jnp.broadcast_to(offsets, (len(force), 2, 2))[:, LOOK]], 1)
+            return world.to_own(wanted, state.heading).reshape(-1, 4)
 
         return policy
 
-    def likeliest_spot(state: State) -> Points:
-        """The landmark, or the middle of two, that is within reach of the most."""
+    def likeliest_spots(state: State) -> Spots:
+        """The landmark, or the middle of two, that is within reach of the most possible goals."""
         places, standing = state.landmarks[:landmarks], state.standing[:landmarks]
         spots = ((places[:, None] + places[None]) / 2).reshape(-1, 2)
         distances = world.length(spots[:, None] - places[None])
         # Of spots that reach as many, the one that reaches them with most to spare.
-        worth = jnp.where(distances < world.REACH, 1 - distances**2, 0.0)
-        return spots[jnp.argmax(worth.sum(1, where=standing[None]))]
+        worth = jnp.where((distances < world.REACH) & standing[None], 1 - distances**2, 0.0)
+        return spots[jnp.argmax(possible @ worth.T, -1)]
 
     return {
         "chance": lambda state, key: 0.1 * jax.random.normal(key, (len(state.position), 4)),
-        "silent": heading_for(likeliest_spot),
-        "centroid": heading_for(world.centroid),
-        "oracle": heading_for(lambda state: state.place, knows_task=True),
+        "silent": heading_for(likeliest_spots),
+        "centroid": heading_for(lambda state: world.centroid(state)[None, None]),
+        "oracle": heading_for(lambda state: state.place[:, None], knows_task=True),
     }

@@ -225,7 +225,7 @@ class Grounded(SteppedGame):
 
     def meaning_names(self) -> Mapping[str, tuple[str, ...]]:
         colours, idle = tuple(COLOURS), self.one_sender or "nothing" in self.tasks
-        names = {"action": GOALS} if len(set(self.tasks)) > 1 or idle else {}
+        names: dict[str, tuple[str, ...]] = {"action": GOALS} if len(set(self.tasks)) > 1 or idle else {}
         names |= {"agent": colours[: self._colours]} if self._colours > 1 else {}
         return names | {"landmark": (*colours[: self.landmarks], *["none"] * idle)}
 
@@ -256,7 +256,7 @@ class Grounded(SteppedGame):
         return [f"A goal is met within {world.REACH} of its place on the last step.", *withheld]
 
     def policies(self) -> Mapping[str, Policy]:
-        return policies.scripted(self.steps, self.effort, self.landmarks)
+        return policies.scripted(self.steps, self.effort, self.table.drawn[self.agent_colours, :NOTHING])
 
     def picture(self, state: State, said: list[str]) -> dict[str, Any]:
         gazes = self.see_gaze or "look" in self.tasks

@@ -24,7 +24,9 @@ class Tasks(eqx.Module):
         possible = np.zeros((colours, len(GOALS), landmarks), bool)
         possible[:, [GOALS.index(task) for task in tasks]] = True
         goals = np.argwhere(possible[:, :NOTHING]).astype(np.int32)
-        order = np.random.RandomState(0).permutation(len(goals))
+        # Diagonal by diagonal, so that no agent and action is left with a landmark that needs no naming.
+        colour, task, landmark = goals.T
+        order = np.lexsort((colour, (colour + task) % 2, (landmark - colour - task) % landmarks))
         hidden = np.zeros_like(possible)
         hidden[tuple(goals[withhold(goals, order, holdout_size(len(goals), holdout))].T)] = True
         if holdout and not hidden.any():

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, ScalarLike
+from jaxtyping import Array, Bool, Float, Int
+
+from emcom.core.types import Number
 
 DT = 0.1
 DAMPING = 0.5
@@ -68,7 +70,7 @@ def length(vectors: Float[Array, "*batch 2"]) -> Float[Array, "*batch"]:
     return jnp.sqrt(jnp.square(vectors).sum(-1) + 1e-8)
 
 
-def contact(position: Points, present: Bool[Array, " agents"], radius: ScalarLike) -> Points:
+def contact(position: Points, present: Bool[Array, " agents"], radius: Number) -> Points:
     """The push that overlapping agents give each other at a stiffness of 1, smoothed so that it has a gradient."""
     apart = position[:, None] - position[None]
     distance, margin = length(apart), radius / 4
