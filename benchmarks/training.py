@@ -64,7 +64,9 @@ class Bench:
         # Resumed, so that warming up and compiling the evaluation fall outside the timed updates.
         before, out = self.started[words]
         total = json.loads((out / "summary.json").read_text())["updates"] + updates
-        found = measure(*EMCOM, "resume", out, f"--updates={total}", "--json", "--quiet", environment=self.cache("warm"))
+        found = measure(
+            *EMCOM, "resume", out, f"--updates={total}", "--json", "--quiet", environment=self.cache("warm")
+        )
         self.started[words] = found["timing"], out
         episodes, seconds = (found["timing"][name] - before[name] for name in ("episodes", "train_s"))
         return found | {"episodes_per_s": episodes / seconds}

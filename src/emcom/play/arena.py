@@ -46,10 +46,11 @@ class Arena(eqx.Module):
     channel: Channel
     explorer: Sampler
     shake: Shake
+    unroll: bool = False
 
     def strict(self) -> Self:
         """The arena of evaluation: hard messages, no exploration and no training noise."""
-        return dataclasses.replace(self, channel=self.channel.hard(), explorer=Greedy(), shake=Shake())
+        return dataclasses.replace(self, channel=self.channel.hard(), explorer=Greedy(), shake=Shake(), unroll=False)
 
     def act(
         self,

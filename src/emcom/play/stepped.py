@@ -73,7 +73,7 @@ def play_episode(arena: Arena, agent: Agent, key: PRNGKeyArray, script: Script) 
         jax.random.split(shake_key, grid),
         script,
     )
-    last, trace = jax.lax.scan(step, start, inputs, unroll=int(__import__("os").environ.get("UN", 1)))
+    last, trace = jax.lax.scan(step, start, inputs, unroll=arena.unroll)
     measures = measure_episode(game, last.state, trace.gains.sum(0), trace.prices.sum(0))
     return trace._replace(
         episode=trace.episode._replace(measures=measures, topic=game.secret(first)),

@@ -55,6 +55,7 @@ NEEDS: dict[str, list[Need]] = {
     "learner.value_weight": [_PG],
     "learner.epochs": [_PG],
     "learner.ratio_clip": [_PG, Need("learner.epochs above 1", lambda s: s.learner.epochs > 1)],
+    "train.unroll": [_STEPPED],
     "learner.prediction": [_MODULAR],
     "learner.vocabulary": [_SYMBOLS],
 }

@@ -70,6 +70,7 @@ class TrainSettings(Section):
     eval_every: int = Field(default=100, ge=1, description="updates between points of the curves")
     checkpoint_every: int = Field(default=1000, ge=1, description="updates between checkpoints")
     keep_every: int = Field(default=0, ge=0, description="updates between kept weights; 0 keeps only the last")
+    unroll: bool = Field(default=False, description="on a GPU, compile each step apart: slower to start, then faster")
     eval_episodes: int = Field(default=8192, ge=100, le=10**8, description="fresh episodes in the final score")
 
 

@@ -35,13 +35,6 @@ def use_compile_cache() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
-def compiler_options() -> dict[str, Any]:
-    import json
-    import os
-
-    return json.loads(os.environ.get("CO", "{}"))
-
-
 def seed_key(seed: int) -> UInt32[np.ndarray, " 2"]:
     return np.array([0, seed], np.uint32)
 

@@ -56,7 +56,8 @@ class Experiment:
     def arena(self) -> Arena:
         agent: Any = self.settings.agent
         shake = Shake(agent.dropout or None, agent.memory_noise or None)
-        return Arena(self.game, build_channel(self.settings), self.learner.explorer(self.game.actions), shake)
+        unroll = self.settings.train.unroll and jax.default_backend() != "cpu"
+        return Arena(self.game, build_channel(self.settings), self.learner.explorer(self.game.actions), shake, unroll)
 
     def new_team(self, seed: int) -> Team:
         rng, agent, needs = np.random.default_rng(seed), self.settings.agent, self.needs

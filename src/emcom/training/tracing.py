@@ -17,7 +17,6 @@ import optax
 
 from emcom.errors import EmcomError
 from emcom.runs.files import write_atomic
-from emcom.training.compiling import compiler_options
 
 _MOST_KEPT = 200
 _SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))).digest()
@@ -51,7 +50,7 @@ def _lowered(function: Callable[..., Any], structure: Any, outline: tuple[Any, .
         everything = function.__name__, structure, outline, versions, jax.default_backend(), jax.config.values
         name = hashlib.sha256(_SOURCE + repr(everything).encode()).hexdigest()
         program = _exported(program, shapes, Path(folder, "traced", name)).call
-    return jax.jit(program, compiler_options=compiler_options()).lower(*shapes)
+    return jax.jit(program).lower(*shapes)
 
 
 def _exported(program: Callable[..., Any], shapes: list[Any], path: Path) -> jax.export.Exported:
