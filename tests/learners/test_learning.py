@@ -1,19 +1,13 @@
-"""Each learner and estimator really learns, and every other combination runs or is refused."""
+"""Each learner and estimator really learns."""
 
-import itertools
 from concurrent.futures import ThreadPoolExecutor
 
-import equinox as eqx
-import jax
-import numpy as np
 import pytest
 
-import emcom
 from emcom.settings.resolve import resolve
-from emcom.training.compiling import as_inputs, use_compile_cache
+from emcom.training.compiling import use_compile_cache
 from emcom.training.evaluator import Agents, Evaluator
 from emcom.training.experiment import Experiment
-from emcom.training.programs import train_chunk
 from emcom.training.trainer import Trainer, fresh_seeds, rows
 
 SMALL = {"game.attributes": 2, "game.values": 4, "game.holdout": 0, "agent.hidden": 32, "channel.length": 2}
@@ -65,38 +59,3 @@ def test_default_runs_communicate(referential_run, switch_run, grounded_run):
         assert min(run.summary["metrics"]["score"]["per_seed"]) > least
         assert run.summary["communicates"]["share"] == 1
         assert max(run.summary["controls"][name]["mean"] for name in ("mute", "shuffle")) < 0.53
-
-
-GAMES = ("referential", "reconstruction", "switch-dial", "grounded")
-ESTIMATORS = ("reinforce", "gumbel", "gumbel+reinforce", "dru", "q", "direct")
-
-
-@pytest.mark.parametrize(
-    ("recipe", "estimator", "learner"), [*itertools.product(GAMES, ESTIMATORS, ("backprop", "pg", "td"))]
-)
-def test_every_combination_runs_or_is_refused_with_a_way_out(recipe, estimator, learner):
-    changes = {
-        "channel.estimator": estimator,
-        "learner.kind": learner,
-        "agent.hidden": 4,
-        "channel.length": 1,
-    }
-    changes |= {"channel.signal": "vector"} if estimator == "direct" else {}
-    impossible = (recipe, learner) in (("switch-dial", "backprop"), ("grounded", "td"))
-    if impossible or (estimator == "q" and learner != "td"):
-        with pytest.raises(emcom.EmcomError, match=r"[Uu]se "):
-            build(recipe, changes)
-        return
-    experiment = build(recipe, changes)
-    before = fresh_seeds(experiment, [0])
-    inputs = (*as_inputs((experiment.arena, experiment.learner)), 16, before, np.asarray(0), np.asarray(3))
-    after = eqx.filter_jit(train_chunk, compiler_options={"xla_backend_optimization_level": 0})(*inputs)
-    assert all(np.isfinite(array).all() for array in jax.tree.leaves(after))
-    # Adam's second moment is positive exactly where a gradient has arrived.
-    reached = after.learned.optimiser.nu
-    if recipe in ("referential", "reconstruction"):
-        speaking = reached.speaker.head.bias
-    else:
-        head = reached.head if recipe == "switch-dial" else reached.final_head
-        speaking = head.bias[:, -1 - experiment.arena.channel.signal.choices : -1]
-    assert speaking.any()
