@@ -71,7 +71,7 @@ class Run:
 
     def resume(self, updates: int | None = None, *, quiet: bool = False) -> "Run":
         """Trains on from the last checkpoint, to the planned number of updates or to a new total."""
-        from emcom.api.session import finish
+        from emcom.api.finishing import finish
         from emcom.settings.sections import TrainSettings
         from emcom.settings.validation import validate_section
         from emcom.training.checkpoint import read_checkpoint

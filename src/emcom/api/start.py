@@ -34,8 +34,8 @@ class Plan:
     """What `run.json` will hold."""
 
     def carry_out(self, out: Path, *, quiet: bool) -> Run:
+        from emcom.api.finishing import finish
         from emcom.api.progress import say
-        from emcom.api.session import finish
         from emcom.data.objects import save_objects
 
         table = self.experiment.objects if self.info["data"] else None
