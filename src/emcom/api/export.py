@@ -16,10 +16,11 @@ from emcom.api.probing import agents_of, require_channel
 from emcom.core.game import SteppedGame
 from emcom.data.tables import write_csv
 from emcom.errors import EmcomError, suggest
+from emcom.plurals import counted
 from emcom.probes.messages import as_lists, spell
 from emcom.probes.sample import Sample, episode_scores, take
 from emcom.probes.utterances import Utterances, collect, object_columns
-from emcom.report.wording import counted, listed
+from emcom.report.wording import listed
 from emcom.runs.files import plain, write_atomic, writing
 from emcom.training.compiling import SCORING
 from emcom.training.evaluator import BATCH, Agents, Evaluator, estimates

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from emcom.core.episode import NOTHING
+from emcom.plurals import counted
 
 Weights = Float[Array, "*batch length choices"]
 Wire = Float[Array, "*batch length width"]
@@ -70,7 +71,7 @@ class Bits(Signal):
         return 1
 
     def describe(self) -> str:
-        return f"A message is {_counted(self.length, 'bit')}: {_possible(2**self.length)}."
+        return f"A message is {counted(self.length, 'bit')}: {_possible(2**self.length)}."
 
     def encode(self, message: Message) -> Wire:
         return (message == 1)[..., None].astype(float)
@@ -99,7 +100,7 @@ class Symbols(Signal):
 
     def describe(self) -> str:
         possible = _possible(self.vocab**self.length)
-        return f"A message is {_counted(self.length, 'symbol')} of {self.vocab}, with no end symbol: {possible}."
+        return f"A message is {counted(self.length, 'symbol')} of {self.vocab}, with no end symbol: {possible}."
 
     def encode(self, message: Message) -> Wire:
         return jax.nn.one_hot(message - 1, self.vocab)
@@ -126,7 +127,7 @@ class Sequence(Signal):
     def describe(self) -> str:
         possible = _possible(sum(self.vocab**length for length in range(self.length + 1)))
         return (
-            f"A message is up to {_counted(self.length, 'symbol')} of {self.vocab}; the end symbol is extra and "
+            f"A message is up to {counted(self.length, 'symbol')} of {self.vocab}; the end symbol is extra and "
             f"takes no slot: {possible}, counting the empty one."
         )
 
@@ -166,7 +167,7 @@ class Vector(Signal):
         return 1
 
     def describe(self) -> str:
-        return f"A message is {_counted(self.length, 'real number')} between -1 and 1."
+        return f"A message is {counted(self.length, 'real number')} between -1 and 1."
 
     def encode(self, message: Message) -> Wire:
         return message[..., None]
@@ -179,10 +180,6 @@ class Vector(Signal):
 
     def size(self, wire: Wire) -> Float[Array, "*batch"]:
         return jnp.square(wire).sum((-2, -1))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _possible(count: int) -> str:

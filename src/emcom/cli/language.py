@@ -10,7 +10,8 @@ from rich.text import Text
 
 from emcom.metrics import readings
 from emcom.metrics.analysis import Analysis
-from emcom.report.wording import cell, counted, printable
+from emcom.plurals import counted
+from emcom.report.wording import cell, printable
 
 _DICTIONARY_ROWS = 12
 _GROUP_METRICS = ("lexicon_size", "mean_length", "entropy_removed", "topsim", "posdis", "bosdis")

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from emcom.plurals import counted
 from emcom.report.outcome import Outcome
 from emcom.report.verdict import verdict
-from emcom.report.wording import cell, counted, lead, number, printable
+from emcom.report.wording import cell, lead, number, printable
 
 
 def print_results(info: Mapping[str, Any], summary: Mapping[str, Any], console: Console) -> None:

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save
 
 from emcom.data.holdout import holdout_size, withhold
 from emcom.errors import EmcomError
+from emcom.plurals import counted
 
 MAX_GENERATED = 200_000
 MAX_ATTRIBUTES = 100
@@ -81,7 +82,7 @@ def generated_objects(attributes: int, values: int, holdout: float) -> Objects:
     wanted = holdout_size(len(codes), holdout)
     held_out = withhold(codes, random.permutation(len(codes)), wanted)
 
-    shape = f"{plural(attributes, 'attribute')} with {values:,} values"
+    shape = f"{counted(attributes, 'attribute')} with {values:,} values"
     notes = [f"{len(codes):,} objects: every combination of {shape}."]
     if len(codes) < values**attributes:
         notes = [f"{len(codes):,} objects: a fixed sample of the {values}^{attributes} combinations of {shape}."]
@@ -107,13 +108,13 @@ def withhold_combinations(table: Objects, holdout: float) -> Objects:
     if not seen.any() or not table.attribute_names:
         return table
     if table.own_split:
-        note = f"{plural(seen.sum(), 'withheld row')} have the attributes of a training row, so are not zero-shot."
+        note = f"{counted(seen.sum(), 'withheld row')} have the attributes of a training row, so are not zero-shot."
         return replace(table, notes=(*table.notes, note))
     order = np.random.RandomState(0).permutation(len(combinations))
     hidden = withhold(combinations, order, holdout_size(len(combinations), holdout))
     note = (
-        f"Withheld {plural(hidden.sum(), 'combination')} of attributes from training, which is "
-        f"{plural(hidden[of_row].sum(), 'distinct row')} (game.holdout = {holdout:g})."
+        f"Withheld {counted(hidden.sum(), 'combination')} of attributes from training, which is "
+        f"{counted(hidden[of_row].sum(), 'distinct row')} (game.holdout = {holdout:g})."
     )
     notes = tuple(note if old.startswith("Withheld") else old for old in table.notes)
     return replace(table, held_out=hidden[of_row], notes=notes)
@@ -128,8 +129,3 @@ def _combinations(attributes: int, values: int, random: np.random.RandomState) -
     drawn = random.randint(values, size=(MAX_GENERATED * 3 // 2, attributes), dtype=np.int32)
     _, first = np.unique(drawn.view(f"V{drawn.itemsize * attributes}"), return_index=True)
     return drawn[np.sort(first)[:MAX_GENERATED]]
-
-
-def plural(count: int, noun: str) -> str:
-    """A count with its noun, such as `1 row` or `2,000 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

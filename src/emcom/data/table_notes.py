@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from textwrap import shorten
 
 from emcom.data.columns import Categories, Column, Numbers, Vectors
-from emcom.data.objects import plural
 from emcom.data.roles import Roles
+from emcom.plurals import counted
 
 
 def _some(names: Sequence[str], shown: int = 4) -> str:
@@ -30,7 +30,7 @@ def features(columns: Mapping[str, Column], roles: Roles) -> str:
             if isinstance(column, kind)
         ]
         if names:
-            parts.append(f"{plural(len(names), noun)} ({_some(names)})")
+            parts.append(f"{counted(len(names), noun)} ({_some(names)})")
     return f"Features: {'; '.join(parts)}."
 
 
@@ -50,7 +50,7 @@ def merging(rows: int, distinct: int, labels: Sequence[Counter[str]] | None) -> 
         return f"{rows:,} rows, all distinct."
     note = f"{rows:,} rows, {distinct:,} distinct: rows with the same features count as one object."
     if mixed := sum(len(seen) > 1 for seen in labels or ()):
-        note += f" Where their labels differ ({plural(mixed, 'object')}), the most common is used."
+        note += f" Where their labels differ ({counted(mixed, 'object')}), the most common is used."
     return note
 
 

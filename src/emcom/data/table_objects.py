@@ -22,11 +22,12 @@ from emcom.data.columns import (
 )
 from emcom.data.features import attribute, chunks, feature_columns, feature_matrix
 from emcom.data.holdout import MIN_TRAINING_ROWS, holdout_size, withhold
-from emcom.data.objects import Objects, plural
+from emcom.data.objects import Objects
 from emcom.data.raw_columns import TEST_WORDS, TRAIN_WORDS, raw_columns
 from emcom.data.roles import Roles, assign_roles, resolve_names, split_words
 from emcom.data.tables import check_size
 from emcom.errors import EmcomError
+from emcom.plurals import counted
 from emcom.settings.data import DataSettings
 
 
@@ -184,7 +185,7 @@ def _drawn_split(
     held_out = withhold(codes, order, wanted)
     forced = order[~held_out[order]][: wanted - held_out.sum()]
     held_out[forced] = True
-    note = f"Withheld {plural(wanted, 'distinct row')} from training (game.holdout = {holdout:g})"
+    note = f"Withheld {counted(wanted, 'distinct row')} from training (game.holdout = {holdout:g})"
     return held_out, note + ("; some have a value that training never sees." if len(forced) else ".")
 
 
@@ -195,10 +196,10 @@ def _own_split(
     held_out[merged_into[~is_test]] = False
     if (training := int((~held_out).sum())) < MIN_TRAINING_ROWS:
         raise EmcomError(
-            f"The split in '{roles.split}' leaves {plural(training, 'distinct row')} to train on. "
+            f"The split in '{roles.split}' leaves {counted(training, 'distinct row')} to train on. "
             "Mark more rows as train, or add --set data.split= to have a split drawn."
         )
-    note = f"Withheld {plural(int(held_out.sum()), 'distinct row')} by your split in '{roles.split}'"
+    note = f"Withheld {counted(int(held_out.sum()), 'distinct row')} by your split in '{roles.split}'"
     if repeats := int((is_test & ~held_out[merged_into]).sum()):
-        note += f", not counting {plural(repeats, 'test row')} equal to a training row"
+        note += f", not counting {counted(repeats, 'test row')} equal to a training row"
     return held_out, f"{note}."

@@ -11,7 +11,7 @@ from jaxtyping import Shaped
 from emcom.channels.signals import Signal
 from emcom.core.episode import NOTHING
 from emcom.errors import EmcomError
-from emcom.report.wording import counted
+from emcom.plurals import counted
 
 
 def batch_of(values: Any, what: str) -> list[Any]:

@@ -12,12 +12,13 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from emcom.metrics.intervals import difference
+from emcom.plurals import counted
 from emcom.report.charts import COLOURS, GREY, Line, dot_chart, line_chart, seed_lines
 from emcom.report.claims import HEADER, claim_row, how_run, tally
 from emcom.report.outcome import Outcome, Table, estimate
 from emcom.report.page import write_page
 from emcom.report.verdict import cautions
-from emcom.report.wording import counted, flat_settings, interval, listed, metric_name, number
+from emcom.report.wording import flat_settings, interval, listed, metric_name, number
 from emcom.runs.folder import RunFolder
 
 MOST_PAIRED = 4  # Up to this many arms, every pair is compared and every seed's curve is drawn.

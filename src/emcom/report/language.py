@@ -12,9 +12,9 @@ from emcom.errors import EmcomError
 from emcom.metrics import readings
 from emcom.metrics.analysis import Analysis
 from emcom.metrics.evolution import EntropyEvolution
+from emcom.plurals import counted
 from emcom.report.charts import COLOURS, Line, drawing, line_chart, seed_lines, to_figure
 from emcom.report.page import render, write_page
-from emcom.report.wording import counted
 from emcom.runs.files import write_json, writing
 
 Curves = Mapping[str, Float[np.ndarray, " rows"]]

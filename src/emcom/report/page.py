@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from emcom.errors import EmcomError
+from emcom.plurals import counted
 from emcom.report import wording
 from emcom.runs.files import user_path, write_atomic
 
@@ -31,7 +32,7 @@ environment.filters.update(
     number=wording.number,
     cell=wording.cell,
     interval=wording.interval,
-    counted=wording.counted,
+    counted=counted,
     listed=wording.listed,
     lead=wording.lead,
     with_code=with_code,

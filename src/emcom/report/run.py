@@ -10,11 +10,12 @@ from jaxtyping import Float
 from markupsafe import Markup
 
 from emcom.errors import EmcomError
+from emcom.plurals import counted
 from emcom.report.charts import COLOURS, dot_chart, line_chart, seed_lines
 from emcom.report.outcome import Outcome
 from emcom.report.page import page_path, write_page
 from emcom.report.verdict import verdict
-from emcom.report.wording import counted, interval, metric_name, number
+from emcom.report.wording import interval, metric_name, number
 from emcom.runs.files import plain
 from emcom.runs.folder import RunFolder
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from emcom.plurals import counted
 from emcom.report.outcome import Outcome, estimate
-from emcom.report.wording import counted, listed, metric_name, number
+from emcom.report.wording import listed, metric_name, number
 
 # A change smaller than this share of the gain over chance is not worth a sentence.
 NEGLIGIBLE = 0.05

@@ -29,11 +29,6 @@ def interval(bounds: Sequence[float] | None) -> str:
     return f"{number(bounds[0])} to {number(bounds[1])}" if bounds else MISSING
 
 
-def counted(count: int, noun: str) -> str:
-    """`1 seed`, `2 seeds`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Iterable[object], most: int = 8) -> str:
     """`a, b and c`, cut short after `most` items."""
     words = [str(item) for item in items]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jax
 
-from emcom.report.wording import counted
+from emcom.plurals import counted
 from emcom.training.trainer import usable_cores
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from emcom.data.tables import write_csv
-from emcom.report.wording import counted
+from emcom.plurals import counted
 from emcom.runs.files import write_atomic, write_json
 from emcom.runs.folder import FORMAT, RunFolder
 from emcom.studies.claims import Claim, Source, judge
