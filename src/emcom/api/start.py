@@ -128,7 +128,7 @@ def data_name(data: Any) -> str | None:
 
 
 def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Objects":
-    from emcom.data.table_objects import objects_from_table
+    from emcom.data.sources import read_objects
     from emcom.games.objects import ObjectGame
     from emcom.games.registry import game_class, game_settings
 
@@ -140,7 +140,7 @@ def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Obj
             raise EmcomError(f"game.{name} would have no effect: the table gives the objects. Remove it.")
     reading = recipe.settings.data, game_settings(game)["holdout"]
     if reading not in tables:
-        tables[reading] = objects_from_table(data, *reading)
+        tables[reading] = read_objects(data, *reading)
     objects = tables[reading]
     if objects.own_split and "game.holdout" in recipe.changed:
         raise EmcomError(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float32, Int32
+from jaxtyping import Bool, Float32, Int32, UInt8
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
@@ -17,7 +17,9 @@ from emcom.plurals import counted
 MAX_GENERATED = 200_000
 MAX_ATTRIBUTES = 100
 MAX_VALUES = 10_000
-_ARRAYS = ("features", "attributes", "held_out")
+_ARRAYS = ("features", "attributes", "held_out", "pictures", "rounds", "rounds_held_out")
+_LEFT_OUT_IF_NONE = ("categories", "captions")
+"""So that a table without them has the fingerprint that sweeps have recorded for it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,7 +27,7 @@ class Objects:
     """One row for each object that can be told apart from all the others."""
 
     features: Float32[np.ndarray, "rows dims"] | None
-    """What a network sees. None stands for the one-hot of `attributes`."""
+    """What a network sees. Without them it sees `pictures`, or else the one-hot of `attributes`."""
     attributes: Int32[np.ndarray, "rows attributes"]
     """Indices into `value_names`. Rows that differ only within a bin or in an embedding share them."""
     attribute_names: tuple[str, ...]
@@ -36,6 +38,16 @@ class Objects:
     names: tuple[tuple[str, ...], ...] | None = None
     """The names of all the table's rows that were merged into each row."""
     labels: tuple[str, ...] | None = None
+    """Each row's class."""
+    categories: tuple[str, ...] | None = None
+    """The wider group that each row's class belongs to."""
+    captions: tuple[str, ...] | None = None
+    """What people say of each row; "" where they say nothing."""
+    pictures: UInt8[np.ndarray, "rows height width colours"] | None = None
+    """Beside `features`, these are only thumbnails for the report."""
+    rounds: Int32[np.ndarray, "rounds candidates"] | None = None
+    """The rows of each ready-made round, with the target first."""
+    rounds_held_out: Bool[np.ndarray, " rounds"] | None = None
     own_split: bool = False
     """Whether `held_out` is the user's own split."""
     notes: tuple[str, ...] = ()
@@ -49,6 +61,7 @@ def save_objects(objects: Objects) -> bytes:
     """The contents of a safetensors file that `load_objects` reads."""
     parts = {field.name: getattr(objects, field.name) for field in fields(objects)}
     arrays = {name: np.ascontiguousarray(array) for name in _ARRAYS if (array := parts.pop(name)) is not None}
+    parts = {name: part for name, part in parts.items() if part is not None or name not in _LEFT_OUT_IF_NONE}
     # A tensor, because safetensors caps the size of its metadata.
     return save(arrays | {"text": np.frombuffer(json.dumps(parts).encode(), np.uint8)})
 
