@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from emcom.analysis import analyze as analyze
     from emcom.analysis import analyze_file as analyze_file
+    from emcom.api.embedding import embed as embed
     from emcom.api.run import Run as Run
     from emcom.api.run import evaluate as evaluate
     from emcom.api.run import load as load
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that importing emcom costs nothing.
 _NAMES = {
     "emcom.analysis": ("analyze", "analyze_file"),
+    "emcom.api.embedding": ("embed",),
     "emcom.api.run": ("Run", "evaluate", "load", "resume", "write_report"),
     "emcom.api.start": ("train",),
     "emcom.core.check": ("check_game",),

@@ -231,6 +231,21 @@ def test_npz_arrays_give_the_split_and_labels(tmp_path):
     assert "Left out: classes (not one for each row)." in objects.notes
 
 
+def test_categories_and_captions_follow_the_label_that_wins():
+    table = {
+        "legs": [4, 4, 4, 2],
+        "class": ["cat", "cat", "desk", "hen"],
+        "group": ["pet", "tame", "furniture", "bird"],
+        "said": [None, None, "It has 4 legs.", None],
+    }
+    objects = make(table, label="class", category="group", caption="said")
+    assert objects.attribute_names == ("legs",)
+    assert (objects.labels, objects.categories) == (("cat", "hen"), ("pet", "bird"))
+    assert objects.captions == ("It has 4 legs.", "")
+    assert "Labels: class. Categories: group. Captions: said." in objects.notes
+    assert (make(PETS).categories, make(PETS).captions) == (None, None)
+
+
 def test_rounds_saved_by_egg_give_their_objects(tmp_path):
     rounds = GRID[:12].reshape(4, 3, 3)
     np.savez(tmp_path / "a.npz", train=rounds[:3], test=rounds[3:], train_labels=[0, 1, 2], n_distractors=2)

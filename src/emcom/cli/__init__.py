@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emcom.cli import analyze, export, recipes, runs, studies, talk
+from emcom.cli import analyze, embed, export, recipes, runs, studies, talk
 from emcom.errors import EmcomError, Interrupted
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command("eval")(runs.evaluate)
 app.command()(runs.report)
 app.command()(analyze.analyze)
 app.command()(export.export)
+app.command()(embed.embed)
 app.command()(talk.talk)
 app.command()(studies.sweep)
 app.command()(studies.reproduce)

@@ -4,10 +4,7 @@ The file is a zip of raw tensors and a pickle that describes them. Each name in 
 inert stand-in or refused, so nothing is imported and none of the file's code can run.
 """
 
-import io
 import math
-import pickle
-import pickletools
 import zipfile
 import zlib
 from collections import OrderedDict
@@ -16,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from emcom.data.pickles import DAMAGE, unpickle
 from emcom.data.tables import MAX_CELLS
 from emcom.errors import EmcomError
 
@@ -34,15 +32,6 @@ _STORAGES = {
 }
 _FIELDS = ("message", "sender_input", "labels")
 _EXPORT = "Save its messages and meanings with numpy.savez instead."
-_DAMAGE = (
-    pickle.UnpicklingError,
-    zipfile.BadZipFile,
-    zlib.error,
-    OSError,
-    EOFError,
-    LookupError,
-    RuntimeError,
-)
 
 
 class _Tensor(NamedTuple):
@@ -52,24 +41,19 @@ class _Tensor(NamedTuple):
     strides: tuple[int, ...]
 
 
-class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        # A pickle can set attributes on what it is given, so each stand-in is made afresh.
-        match module, name:
-            case "egg.core.interaction", "Interaction":
-                return type("Interaction", (), {})
-            case "torch._utils", "_rebuild_tensor_v2":
-                return lambda *parts: _Tensor(*parts[:4])
-            case "torch._utils", "_rebuild_parameter":
-                return lambda tensor, *_: tensor
-            case "collections", "OrderedDict":
-                return OrderedDict
-            case "torch", _ if name.removesuffix("Storage") in _STORAGES:
-                return name.removesuffix("Storage")
-        raise EmcomError(f"it asks for {module}.{name}, which is no part of an EGG interaction and is not run")
-
-    def persistent_load(self, storage: Any) -> Any:
-        return storage
+def _stand_in(module: str, name: str) -> Any:
+    match module, name:
+        case "egg.core.interaction", "Interaction":
+            return type("Interaction", (), {})
+        case "torch._utils", "_rebuild_tensor_v2":
+            return lambda *parts: _Tensor(*parts[:4])
+        case "torch._utils", "_rebuild_parameter":
+            return lambda tensor, *_: tensor
+        case "collections", "OrderedDict":
+            return OrderedDict
+        case "torch", _ if name.removesuffix("Storage") in _STORAGES:
+            return name.removesuffix("Storage")
+    raise EmcomError(f"it asks for {module}.{name}, which is no part of an EGG interaction and is not run")
 
 
 def is_torch_file(path: Path) -> bool:
@@ -86,7 +70,7 @@ def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
     try:
         with zipfile.ZipFile(path) as archive:
             index = next((name for name in archive.namelist() if name.endswith("/data.pkl")), "data.pkl")
-            saved = _unpickle(_member(archive, index, _MAX_PICKLE_BYTES))
+            saved = unpickle(_member(archive, index, _MAX_PICKLE_BYTES), _stand_in)
             fields = saved if isinstance(saved, dict) else vars(saved)
             if not isinstance(fields.get("message"), _Tensor):
                 raise EmcomError("it holds no messages (EGG keeps them when store_message is on)")
@@ -98,7 +82,7 @@ def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
                 if isinstance(tensor, _Tensor) and (name in _FIELDS or tensor.shape[:1] == named["message"].shape[:1])
             }
             return arrays, fields.get("receiver_input") is not None
-    except (*_DAMAGE, ValueError, TypeError, AttributeError, OverflowError) as error:
+    except (*DAMAGE, zipfile.BadZipFile, zlib.error) as error:
         raise EmcomError(f"Cannot read {path} as an EGG interaction: {error}. {_EXPORT}") from None
 
 
@@ -106,14 +90,6 @@ def _member(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
     if archive.getinfo(name).file_size > most_bytes:
         raise EmcomError(f"{name} is over the limit of {most_bytes:,} bytes")
     return archive.read(name)
-
-
-def _unpickle(data: bytes) -> Any:
-    for operation, argument, _ in pickletools.genops(data):
-        # The unpickler reserves memory up to a memo's index, and resolves extension codes from a cache.
-        if operation.name.startswith("EXT") or (operation.name.endswith("PUT") and int(argument or 0) > len(data)):
-            raise EmcomError("its description of the tensors is damaged")
-    return _Unpickler(io.BytesIO(data)).load()
 
 
 def _array(archive: zipfile.ZipFile, folder: str, tensor: _Tensor) -> np.ndarray:

@@ -1,9 +1,16 @@
 """Choose the rows that training never sees."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 from jaxtyping import Bool, Int
 
 from emcom.errors import EmcomError
+from emcom.plurals import counted
+
+if TYPE_CHECKING:
+    from emcom.data.merging import Merging
 
 MIN_TRAINING_ROWS = 2
 
@@ -43,3 +50,35 @@ def withhold(
             held_out[row] = True
             short -= 1
     return held_out
+
+
+def withhold_by_class(
+    classes: Int[np.ndarray, " rows"], order: Int[np.ndarray, " rows"], count: int
+) -> Bool[np.ndarray, " rows"]:
+    """Up to `count` rows: one of each class first, then in proportion, and never the last of a class."""
+    ordered = classes[order]
+    sizes = np.bincount(ordered)
+    rank = np.empty(len(order), int)
+    rank[np.argsort(ordered, kind="stable")] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    spare = rank < sizes[ordered] - 1
+    turn = np.where(rank == 0, 0, (rank + 0.5) / sizes[ordered])
+    held_out = np.zeros(len(order), bool)
+    held_out[order[spare][np.argsort(turn[spare], kind="stable")[:count]]] = True
+    return held_out
+
+
+def own_split(
+    is_test: Sequence[bool], merging: "Merging", noun: str, where: str = ""
+) -> tuple[Bool[np.ndarray, " distinct"], str]:
+    """The distinct rows that are only ever test rows, and a sentence about them."""
+    tested = np.array(is_test, bool)
+    held_out = merging.only_in(tested)
+    if (training := int((~held_out).sum())) < MIN_TRAINING_ROWS:
+        raise EmcomError(
+            f"The split{where} leaves {counted(training, f'distinct {noun}')} to train on. "
+            f"Mark more {noun}s as train, or add --set data.split= to have a split drawn."
+        )
+    note = f"Withheld {counted(int(held_out.sum()), f'distinct {noun}')} by your split{where}"
+    if repeats := int((tested & ~held_out[merging.into]).sum()):
+        note += f", not counting {counted(repeats, f'test {noun}')} equal to a training {noun}"
+    return held_out, f"{note}."

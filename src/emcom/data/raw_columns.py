@@ -18,6 +18,8 @@ from emcom.errors import EmcomError
 
 TRAIN_WORDS = ("train", "training")
 TEST_WORDS = ("test", "testing", "valid", "validation", "val", "dev", "eval", "holdout", "heldout")
+ARRAY_SUFFIXES = (".npy", ".npz")
+MAX_ARRAY_BYTES = 8 * MAX_CELLS
 _ARRAY_NAMES = {"": "features", "x": "features", "y": "label"}
 
 Named = list[tuple[str, Raw]]
@@ -27,16 +29,16 @@ def raw_columns(source: Any, header: bool | None) -> tuple[dict[str, Raw], list[
     """Equally long columns by name, and the names of any arrays whose length does not fit."""
     if isinstance(source, str | PathLike):
         path = existing_file(Path(source))
-        source = load_arrays(path) if path.suffix.lower() in (".npy", ".npz") else read_table(path, header)
+        source = load_arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else read_table(path, header)
     misfits: list[str] = []
     if isinstance(source, Mapping) and any(isinstance(array, np.ndarray) for array in source.values()):
-        named, misfits = _from_arrays({str(name): _as_array(array) for name, array in source.items()})
+        named, misfits = _from_arrays({str(name): as_array(array) for name, array in source.items()})
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
         named = _from_pandas(source)
     elif isinstance(source, Mapping) or hasattr(source, "__arrow_c_stream__"):
         named = _from_arrow(source)
     else:
-        named = _from_array("", _as_array(source))
+        named = _from_array("", as_array(source))
     if not named or not len(named[0][1]):
         raise EmcomError("The table is empty. Give one with a row for each object.")
     check_size("The table", len(named[0][1]), len(named))
@@ -50,14 +52,14 @@ def load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
         if isinstance(loaded, np.ndarray):
             return loaded
         with loaded:
-            if sum(member.file_size for member in loaded.zip.infolist()) <= 8 * MAX_CELLS:
+            if sum(member.file_size for member in loaded.zip.infolist()) <= MAX_ARRAY_BYTES:
                 return {name: np.asarray(loaded[name]) for name in loaded.files}
     except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
         raise EmcomError(
             f"{path} is damaged, or holds Python objects, which can run code when opened. "
             "Save arrays of numbers or of str with numpy.save or numpy.savez."
         ) from None
-    raise EmcomError(f"{path} unpacks to over the limit of {8 * MAX_CELLS / 1e9:g} GB. Use fewer rows.")
+    raise EmcomError(f"{path} unpacks to over the limit of {MAX_ARRAY_BYTES / 1e9:g} GB. Use fewer rows.")
 
 
 def _from_arrow(source: Any) -> Named:
@@ -83,7 +85,7 @@ def text_cells(values: Any) -> pa.Array:
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def _as_array(source: Any) -> np.ndarray:
+def as_array(source: Any) -> np.ndarray:
     try:
         return np.asarray(source)
     except ValueError:
@@ -115,7 +117,7 @@ def _from_arrays(arrays: dict[str, np.ndarray]) -> tuple[Named, list[str]]:
     if "n_distractors" in arrays:
         # EGG saves whole rounds, [rounds, candidates, attributes], and its labels are the targets' positions.
         arrays = {name: array.reshape(-1, array.shape[-1]) for name, array in arrays.items() if array.ndim == 3}
-    arrays = _join_splits(arrays)
+    arrays = join_splits(arrays)
     by_size = sorted(arrays.values(), key=lambda array: (array.ndim > 1, array.size))
     rows = by_size[-1].shape[:1] if by_size else ()
     misfits = [name for name, array in arrays.items() if array.shape[:1] != rows]
@@ -125,7 +127,7 @@ def _from_arrays(arrays: dict[str, np.ndarray]) -> tuple[Named, list[str]]:
     return named, misfits
 
 
-def _join_splits(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def join_splits(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Stack arrays such as `train` and `test`, or `x_train` and `x_test`, and add a `split` column."""
     parts: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     joined = {}

@@ -24,7 +24,7 @@ from emcom.settings.data import DataSettings
 
 MAX_CATEGORIES = 256
 IDENTIFIER = "identifier"
-_SINGLE_ROLES = ("name", "label", "split", "pivot")
+_SINGLE_ROLES = ("name", "label", "category", "caption", "split", "pivot")
 _NAME_WORDS = {"name", "names", "concept", "word", "title", "item", "object", "filename"}
 _ID_WORDS = {"id", "ids", "idx", "index", "uuid", "uid"}
 _LABEL = r"(sub|super)?(labels?|class(es)?|category|targets?|species|variety)(type|name|label|id)?"
@@ -41,6 +41,8 @@ class Roles:
     features: list[str]
     name: str | None
     label: str | None
+    category: str | None
+    caption: str | None
     split: str | None
     pivot: str | None
     left_out: dict[str, str]
@@ -114,6 +116,8 @@ def assign_roles(columns: Mapping[str, Column], settings: DataSettings) -> Roles
         left_out={one: fault for one in candidates if (fault := faults[one])},
         name=name,
         label=label,
+        category=settings.category or None,
+        caption=settings.caption or None,
         split=split,
         pivot=pivot,
     )

@@ -1,0 +1,66 @@
+"""A pretrained image model, which is the only part of emcom that needs torch."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from textwrap import shorten
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float32
+from PIL import Image
+
+from emcom.errors import EmcomError
+
+DEFAULT_MODEL = "facebook/dinov2-small"
+
+
+class Encoder(NamedTuple):
+    prepare: Callable[[Image.Image], Float32[np.ndarray, "colours height width"]]
+    encode: Callable[[Sequence[Float32[np.ndarray, "colours height width"]]], Float32[np.ndarray, "batch dims"]]
+
+
+def load_encoder(name: str) -> Encoder:
+    """From the Hugging Face hub or a folder. Weights are read only as safetensors, and no code is taken along."""
+    try:
+        import torch
+        import transformers
+        from transformers.models.auto.image_processing_auto import AutoImageProcessor
+    except ImportError as error:
+        raise EmcomError(f"Embedding needs torch and transformers ({error}). Run: pip install 'emcom[embed]'") from None
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    place = str(folder) if (folder := Path(name).expanduser()).is_dir() else name
+    try:
+        processor = AutoImageProcessor.from_pretrained(place, trust_remote_code=False, backend="pil")
+        model, loading = transformers.AutoModel.from_pretrained(
+            place, trust_remote_code=False, use_safetensors=True, dtype=torch.float32, output_loading_info=True
+        )
+    except Exception as error:  # the hub, its client and the file formats each have errors of their own
+        raise EmcomError(
+            f"Cannot load the image model '{name}': {shorten(str(error), 200)} "
+            "Check the name and the connection, or give a folder with safetensors weights as --model."
+        ) from None
+    # A missing weight is drawn at random. A classifier's checkpoint lacks only the pooler, which can be passed over.
+    missing = sorted(loading["missing_keys"])
+    if needed := [key for key in missing if "pooler" not in key]:
+        raise EmcomError(f"The model '{name}' lacks weights, such as {needed[0]}. Choose another --model.")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    network = getattr(model, "vision_model", model).to(device).eval()
+
+    def prepare(image: Image.Image) -> np.ndarray:
+        return processor(images=image, return_tensors="np")["pixel_values"][0]
+
+    def encode(batch: Sequence[np.ndarray]) -> np.ndarray:
+        try:
+            with torch.inference_mode():
+                output = network(pixel_values=torch.from_numpy(np.stack(batch)).to(device))
+            pooled = None if missing else output.get("pooler_output")
+            features = output["last_hidden_state"][:, 0] if pooled is None else pooled
+        except (TypeError, ValueError, KeyError) as error:
+            raise EmcomError(
+                f"The model '{name}' does not turn each picture into one vector ({shorten(str(error), 100)}). "
+                f"Choose an image encoder, such as {DEFAULT_MODEL}."
+            ) from None
+        return features.flatten(1).cpu().numpy().copy()
+
+    return Encoder(prepare, encode)

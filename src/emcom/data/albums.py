@@ -1,0 +1,32 @@
+"""Pictures that have been found but not yet decoded, and the limits on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import UInt8
+
+from emcom.data.merging import RowFacts
+from emcom.data.raw_columns import MAX_ARRAY_BYTES
+from emcom.errors import EmcomError
+
+MAX_PICTURES = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Album:
+    pictures: Sequence[Path] | UInt8[np.ndarray, "rows height width colours"]
+    facts: RowFacts
+    notes: tuple[str, ...] = ()
+
+
+def check_room(count: int, bytes_each: int, fix: str = "Use fewer pictures.") -> None:
+    """Refuse pictures past the limits before memory is spent on them."""
+    if count > MAX_PICTURES:
+        raise EmcomError(f"There are over {MAX_PICTURES:,} pictures, which is the limit. Use fewer.")
+    if count * bytes_each > MAX_ARRAY_BYTES:
+        raise EmcomError(
+            f"{count:,} pictures would take {count * bytes_each / 1e9:.1f} GB, and the limit is "
+            f"{MAX_ARRAY_BYTES / 1e9:g} GB. {fix}"
+        )
