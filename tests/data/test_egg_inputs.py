@@ -35,8 +35,13 @@ def values(objects):
     return np.array([[int(names[at][code]) for at, code in enumerate(row)] for row in objects.attributes])
 
 
-def test_reconstruction_lines_are_a_table_of_categories(tmp_path):
-    objects = read(written(tmp_path, "# three attributes\n0 1 2\n\n1 2 0\n2 0 1\n0 1 2\n"))
+@pytest.mark.parametrize(
+    "form", ["# my items\n{}\n\n{}", "#my items\n{}\n{}", "{}\n# x y\n{}", "{}\n#more\n{}", "{} # first\n{}"]
+)
+def test_reconstruction_lines_are_a_table_of_categories(tmp_path, form):
+    clean = read(written(tmp_path, "0 1 2\n1 2 0\n2 0 1\n0 1 2\n"))
+    objects = read(written(tmp_path, form.format("0 1 2", "1 2 0\n2 0 1\n0 1 2\n")))
+    assert save_objects(objects) == save_objects(clean)
     assert values(objects).tolist() == [[0, 1, 2], [1, 2, 0], [2, 0, 1]]
     assert objects.features.shape == (3, 9)
 
@@ -90,10 +95,17 @@ def test_labelled_lines_are_read_whole(tmp_path):
     assert np.ptp(pdist(objects.features) / pdist(VECTORS)) < 1e-5
 
 
+def test_labelled_lines_survive_a_spreadsheet(tmp_path):
+    clean = save_objects(read(written(tmp_path, "0 1;0\n1 1;2\n1 0;2\n")))
+    saved = 'My data;;\r\n;;\r\n"0 1";"0";\r\n"1 1";2.0E+00;\r\n"1 0";"2";\r\n'
+    assert save_objects(read(written(tmp_path, saved))) == clean
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "1;0;1\n0;1;2\n1;1;0\n",
+        "#size legs\n0 1\n1 1\n1 0\n",
         "0.5;1\n1.5;0\n2.5;1\n",
         "code;legs\n0 1;2\n1 1;4\n0 1;4\n",
         "12 500;3\n13 250;1\n1 100;3\n",

@@ -1,4 +1,4 @@
-"""Read the text files of EGG that are no tables: `item . item . target` and `features;label`."""
+"""Read EGG's text files: `item . item . target`, `features;label`, and plain items among comments."""
 
 import re
 from collections.abc import Iterator
@@ -20,8 +20,9 @@ from emcom.settings.data import DataSettings
 _NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _ITEM = r"\d+(?: \d+)*"
 _ROUND = re.compile(rf"(?:{_ITEM} ?\. ?){{2,}}\d+")
-_LABELLED = re.compile(rf"{_NUMBER}(?: {_NUMBER})+ ?; ?[+-]?\d+(?:\.0*)?")
-_EXAMPLES = {_ROUND: "1 0 2 . 1 1 0 . 1", _LABELLED: "0 1 0.5;2"}
+_LABELLED = re.compile(rf"{_NUMBER}(?: {_NUMBER})+ ?; ?{_NUMBER}")
+_PLAIN = re.compile(_ITEM)
+_EXAMPLES = {_ROUND: "1 0 2 . 1 1 0 . 1", _LABELLED: "0 1 0.5;2", _PLAIN: "2 1 0"}
 # Dates, rows of decimals such as `1.5 2.5`, and numbers such as `12 500;3` can match the above by chance.
 _TABLE_ROW = re.compile(r"[\d.]+|\d+(?:\.\d*)?(?: \d+(?:\.\d*)?)*|-?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)? ?;.*")
 _LONGEST_LINE = 2**22
@@ -35,6 +36,10 @@ def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Ob
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise EmcomError(f"{path} is over the {MAX_TEXT_BYTES >> 30} GiB limit for text. Use fewer lines.")
     numbers, values, last = _parse(path, form)
+    if form is _PLAIN:
+        if settings.size:
+            raise EmcomError("data.size would have no effect on a table. Remove it.")
+        return objects_from_table(np.column_stack([values[:, 0], last]), settings, holdout)
     if form is _LABELLED:
         return _labelled(values[:, 0], last, settings, holdout)
     for number, target in zip(numbers, last, strict=True):
@@ -52,7 +57,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines that hold something besides a comment, with single spaces."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
-            if text := " ".join(line.partition("#")[0].split()):
+            # A spreadsheet adds quotes, and semicolons for its empty cells.
+            if text := " ".join(line.partition("#")[0].replace('"', "").split()).strip("; "):
                 yield number, text
 
 
@@ -62,7 +68,9 @@ def _form(path: Path) -> re.Pattern[str] | None:
         sample = [line for _, line in islice(_lines(path), SAMPLE_ROWS)]
     except OSError:
         return None  # the reader of tables says what is wrong
-    for form in _EXAMPLES:
+    if sample and all(_PLAIN.fullmatch(line) and " " in line for line in sample):
+        return _PLAIN if _has_loose_comments(path, len(sample[0].split())) else None
+    for form in (_ROUND, _LABELLED):
         fitting = list(filter(form.fullmatch, sample))
         if 2 * len(fitting) > len(sample) and not all(map(_TABLE_ROW.fullmatch, fitting)):
             has_header = form is _LABELLED and any(map(_is_header, sample[: sample.index(fitting[0])]))
@@ -70,12 +78,25 @@ def _form(path: Path) -> re.Pattern[str] | None:
     return None
 
 
+def _has_loose_comments(path: Path, width: int) -> bool:
+    """Whether comments stand where a table has none. One that names the columns makes it a table."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = filter(None, map(str.strip, file))
+        above = []
+        while (line := next(lines)).startswith("#"):
+            above.append(line)
+        if above and len(above[-1].lstrip("#").split()) == width:
+            return False
+        unspaced = any(not f"{comment} ".startswith("# ") for comment in above)
+        return unspaced or "#" in line or any("#" in line for line in lines)
+
+
 def _is_title(line: str) -> bool:
     return bool(re.search(r"[^\W\d_]{2}", line))
 
 
 def _is_header(line: str) -> bool:
-    return line.count(";") == 1 and all(any(map(str.isalpha, cell)) for cell in line.split(";"))
+    return sum(any(map(str.isalpha, cell)) for cell in line.split(";")) > 1
 
 
 def _parse(
@@ -91,13 +112,14 @@ def _parse(
                 f"{path}, line {number}: '{line[:40]}' is not in the form of the other lines, which is like "
                 f"'{_EXAMPLES[form]}'. Correct it, or start it with #."
             )
-        *fields, end = line.split(";" if form is _LABELLED else ".")
+        *fields, end = line.rsplit(" ", 1) if form is _PLAIN else line.split(";" if form is _LABELLED else ".")
         items = [field.split() for field in fields]
         shape = shape or [len(items[0])] * len(items)
         if list(map(len, items)) != shape:
+            width = shape[0] + (form is _PLAIN)
             each = f" in each of {len(shape)} items" if len(shape) > 1 else ""
             raise EmcomError(
-                f"{path}, line {number}: expected {counted(shape[0], 'value')}{each}, as at the start of the file. "
+                f"{path}, line {number}: expected {counted(width, 'value')}{each}, as at the start of the file. "
                 "Give every line as many."
             )
         numbers.append(number)
