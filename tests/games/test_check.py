@@ -5,7 +5,8 @@ import pytest
 import emcom
 from emcom.data.objects import generated_objects
 from emcom.games.grounded.rules import Grounded
-from emcom.games.objects import Reconstruction, Referential
+from emcom.games.objects import Reconstruction
+from emcom.games.referential import Referential
 from emcom.games.switch import Switch
 
 OBJECTS = generated_objects(2, 4, 0.0)

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import jax
@@ -8,8 +9,11 @@ from hypothesis import strategies as st
 
 from emcom.core.rollout import play_scripted
 from emcom.data.objects import generated_objects
+from emcom.data.sources import read_objects
 from emcom.data.table_objects import objects_from_table
-from emcom.games.objects import Reconstruction, Referential, distinct
+from emcom.games.objects import Classification, Reconstruction
+from emcom.games.pool import distinct
+from emcom.games.referential import ReadyMade, Referential
 from emcom.settings.data import DataSettings
 
 KEYS = jax.random.split(jax.random.key(0), 6000)
@@ -84,3 +88,39 @@ def test_reconstruction_withholds_whole_combinations_of_binned_numbers():
     trained, withheld = ({*map(tuple, objects.attributes[objects.held_out == side])} for side in (False, True))
     assert withheld
     assert not trained & withheld
+
+
+def test_a_similar_distractor_is_drawn_in_proportion_to_its_cosine():
+    features = np.float32([[1, 0], [3, 1], [1, 3], [-1, 1]])
+    objects = dataclasses.replace(generated_objects(2, 2, 0.0), features=features)
+    game = Referential(objects, distractors=1, similar=True)
+    drawn = jax.jit(jax.vmap(lambda key: game.draw_at(key, 0)))(KEYS)
+    shares = np.bincount(np.asarray(drawn.candidate_items).sum(1), minlength=4) / len(KEYS)
+    assert shares == pytest.approx([0, 0.75, 0.25, 0], abs=0.02)
+    assert game.references()["silent"].value is None
+
+
+def test_similar_distractors_are_distinct_and_never_withheld():
+    rows = rows_of(rounds(Referential(OBJECTS, distractors=6, similar=True)).candidates)
+    assert all(len(set(row)) == 7 for row in rows)
+    assert not OBJECTS.held_out[rows].any()
+
+
+def test_ready_made_rounds_are_played_as_given_and_withheld_ones_apart(tmp_path):
+    (tmp_path / "rounds.txt").write_text("".join(f"{n} 0 . {n} 1 . {n} 2 . {n % 3}\n" for n in range(5)))
+    objects = read_objects(tmp_path / "rounds.txt", DataSettings(), 0.2)
+    kind, decided = Referential.fitted_to(objects)
+    game = kind(objects, **decided)
+    assert isinstance(game, ReadyMade)
+    for variant, withheld in ((game, False), (game.held_out(), True)):
+        drawn = rounds(variant)
+        played = {(item, *sorted(shown)) for item, shown in zip(drawn.item, drawn.candidate_items, strict=True)}
+        assert played == {(row[0], *sorted(row)) for row in objects.rounds[objects.rounds_held_out == withheld]}
+        assert np.mean(drawn.target == 0) == pytest.approx(1 / 3, abs=0.02)
+
+
+def test_a_class_is_the_answer_and_the_commonest_is_the_silent_policy():
+    game = Classification(Classification.own_objects({"attributes": 2, "values": 3, "holdout": 0.0}))
+    drawn = rounds(game)
+    assert (drawn.target == drawn.meaning.max(1)).all()
+    assert game.references()["silent"].value == pytest.approx(5 / 9)

@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import jax
+import numpy as np
 import pytest
 
 from emcom.settings.resolve import resolve
@@ -11,20 +13,26 @@ from emcom.training.experiment import Experiment
 from emcom.training.trainer import Trainer, fresh_seeds, rows
 
 SMALL = {"game.attributes": 2, "game.values": 4, "game.holdout": 0, "agent.hidden": 32, "channel.length": 2}
+OBVERTER = dict.fromkeys(("agent.kind", "learner.kind", "channel.estimator"), "obverter")
 
 
 def build(recipe, changes):
     return Experiment.build(resolve(recipe, changes=changes).settings)
 
 
-def learn(recipe, updates, changes):
+def trained(recipe, updates, changes):
     use_compile_cache()
     experiment = build(recipe, {"train.eval_episodes": 2048, **changes})
     trainer = Trainer(experiment, fresh_seeds(experiment, [0]))
     trainer.compile()
     with ThreadPoolExecutor(1) as worker:
         trainer.advance(0, updates, worker)
-    scores = Evaluator(experiment).score(Agents(rows(trainer.on_host().learned.team, 0), 0, updates))
+    return Evaluator(experiment), Agents(rows(trainer.on_host().learned.team, 0), 0, updates)
+
+
+def learn(recipe, updates, changes):
+    evaluator, agents = trained(recipe, updates, changes)
+    scores = evaluator.score(agents)
     return scores.metrics["score"].mean, scores.controls["shuffle"].mean
 
 
@@ -35,6 +43,10 @@ def learn(recipe, updates, changes):
         ("referential", {"channel.estimator": "reinforce", "learner.kind": "pg", "learner.epochs": 2}),
         ("referential", {"channel.signal": "vector", "channel.noise": 0.05}),
         ("referential", {"channel.signal": "bits", "channel.length": 8, "channel.estimator": "dru"}),
+        # Two symbols and the end symbol fill every position of the transformers.
+        ("referential", {"agent.cell": "transformer", "channel.estimator": "reinforce", "channel.vocab": 5}),
+        ("referential", {"learner.loss": "hinge", "channel.learned_temperature": True, "agent.cell": "none"}),
+        ("referential", OBVERTER),
         ("reconstruction", {"channel.estimator": "gumbel"}),
         ("reconstruction", {"channel.estimator": "reinforce"}),
         ("reconstruction", {"channel.estimator": "q", "learner.kind": "td", "channel.signal": "symbol"}),
@@ -52,6 +64,21 @@ def test_the_switch_riddle_is_solved(changes):
     score, shuffled = learn("switch-dial", 1500, changes)
     assert score > 0.7
     assert shuffled < 130 / 243
+
+
+def test_only_the_listening_obverter_learns_until_they_swap():
+    changes = SMALL | OBVERTER | {"learner.swap_every": 20}
+    start, before, after = (trained("referential", updates, changes)[1].team for updates in (0, 19, 39))
+    assert jax.tree.all(jax.tree.map(np.array_equal, before.speaker, start.speaker))
+    assert not np.allclose(before.listener.seen.weight, start.listener.seen.weight, atol=0.01)
+    assert np.allclose(after.speaker.seen.weight, before.listener.seen.weight, atol=0.01)
+
+
+def test_a_strong_pull_makes_messages_read_like_captions():
+    changes = {"learner.kl": 100.0, "learner.entropy": 0.0, "game.distractors": 1, "train.batch": 16, "game.size": 16}
+    evaluator, agents = trained("sequences", 200, changes | {"channel.length": 2})
+    words = evaluator.experiment.caption_model.words
+    assert {words[symbol - 1] for symbol in evaluator.play(agents, 0).episode.messages[:, 0, 0, 0]} == {"a"}
 
 
 def test_default_runs_communicate(referential_run, switch_run, grounded_run):

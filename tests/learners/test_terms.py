@@ -3,8 +3,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
+from scipy.stats import entropy
 
+from emcom.channels.channel import Speech
+from emcom.learners import terms
 from emcom.learners.terms import categorical, dirichlet_reward, lambda_returns, standardised
+from emcom.metrics.captions import CaptionModel
+from emcom.play.arena import Trace
 
 
 def one_agent(values):
@@ -35,3 +41,17 @@ def test_advantages_ignore_shifts_and_uncounted_turns(seed):
     usual = standardised(jnp.array(values), counted)
     assert np.allclose(usual, standardised(jnp.where(counted, values + 5, 1e6), counted), atol=1e-4)
     assert np.square(usual).sum() / counted.sum() == pytest.approx(1, abs=0.01)
+
+
+def test_the_hinge_sums_what_each_wrong_choice_lacks_of_the_margin():
+    assert terms.hinge(np.array([[2.0, 1.5, 0.0, 3.0]]), np.array([0])).tolist() == [2.5]
+
+
+def test_the_divergence_from_a_bigram_model_matches_scipy():
+    model = CaptionModel.fit(["a cat", "a dog"], vocab=5)
+    logits, said = np.random.default_rng(0).normal(size=(3, 6)), np.array([1, 5, 0])
+    speech = Speech(*(array[None, None, None] for array in (logits, np.eye(6)[said], said)))
+    trace = Trace(None, None, speech, np.ones((1, 1, 1, 3), bool), None, None, None)
+    priors = np.exp(model.log_chances)[[0, 1, 4]][:, [0, 1, 2, 3, 4, 4]]
+    expected = entropy(softmax(logits, 1), priors, axis=1).sum()
+    assert terms.divergence_from(model.log_chances, trace).item() == pytest.approx(expected, rel=1e-4)

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emcom.agents.agent import Agent, Decision
-from emcom.agents.pair import Pair
+from emcom.agents.pair import Partners
 from emcom.core.episode import Episode
 from emcom.core.game import Continuous, Discrete, OneShotGame, Round, SteppedGame
 from emcom.games.switch import Switch
@@ -53,7 +53,7 @@ class LiteralListener(eqx.Module):
         return 30 * wire.sum(0)
 
 
-class PerfectPair(Pair):
+class PerfectPair(Partners):
     def __init__(self, loudness):
         self.speaker, self.listener = PerfectSpeaker(np.float32([loudness])[0, ...]), LiteralListener()
         self.candidate_encoder = None

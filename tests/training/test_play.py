@@ -25,7 +25,7 @@ def played(arena, team, script=None):
     )
 
 
-@pytest.mark.parametrize("cell", ["gru", "lstm"])
+@pytest.mark.parametrize("cell", ["gru", "lstm", "transformer", "none"])
 def test_messages_that_differ_only_after_the_end_are_one_message(cell):
     arena, pair = build("reconstruction", channel={"length": 3, "estimator": "reinforce"}, agent={"cell": cell})
     first, second, longer = (
@@ -38,10 +38,10 @@ def test_messages_that_differ_only_after_the_end_are_one_message(cell):
     assert first.emitted[0, 0, 0].tolist() == [True, True, False]
 
 
-@pytest.mark.parametrize("cell", ["gru", "lstm"])
+@pytest.mark.parametrize("cell", ["gru", "lstm", "transformer", "none"])
 def test_a_speaker_that_never_stops_says_exactly_the_limit(cell):
     arena, pair = build("referential", channel={"length": 5}, agent={"cell": cell})
-    pair.speaker.head.bias[0] = -100
+    pair.speaker.head.bias[:: arena.channel.signal.choices] = -100
     assert ((played(arena, pair).episode.messages > 0).sum(-1) == 5).all()
 
 

@@ -1,6 +1,7 @@
 """Layers that every agent shares."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
 import equinox as eqx
@@ -8,6 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
+
+# Unrolled steps run far faster than a loop's, but each one adds to the time to compile.
+MOST_UNROLLED = 10
 
 
 def weights(rng: np.random.Generator, inputs: int, outputs: int, scale: float = 1.0) -> Any:
@@ -54,6 +58,14 @@ class Cell(eqx.Module):
 
     @abstractmethod
     def gate(self, state: CellState, fed: Float[Array, " gates"], fed_back: Float[Array, " gates"]) -> CellState: ...
+
+    def reader(self, embedding: Float[Array, "inputs width"]) -> Callable[[Array], Float[Array, " gates"]]:
+        """Embeds and projects an input: in one product where the inputs are few, and in two where that is cheaper."""
+        (inputs, width), gates = embedding.shape, self.input.bias.size
+        if inputs * gates > width * (inputs + gates):
+            return lambda values: self.input(values @ embedding)
+        folded = embedding @ self.input.weight
+        return lambda values: values @ folded + self.input.bias
 
     def blank(self) -> CellState:
         return self.start(jnp.zeros(self.recurrent.shape[0]))

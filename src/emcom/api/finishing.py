@@ -19,7 +19,7 @@ from emcom.training.evaluator import Agents, Evaluator, estimates
 from emcom.training.experiment import Experiment
 from emcom.training.loop import Loop, Point
 from emcom.training.replays import draw_replay
-from emcom.training.trainer import rows
+from emcom.training.trainer import rows, usable_cores
 
 _SAVED_EPISODES = 256
 _REPLAYED_SEEDS, _REPLAYS_A_SEED = 4, 3
@@ -81,5 +81,10 @@ def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agent
             replays += [draw_replay(game, rows(trace, index), agents.seed) for index in range(_REPLAYS_A_SEED)]
     write_arrays(folder.episodes_path, named_arrays(jax.tree.map(lambda *parts: np.stack(parts), *episodes)))
     write_json(folder.replays_path, [replay for replay in replays if replay], indent=None)
-    analyses = [analyse_language(evaluator, agents) if agents.finite else None for agents in everyone]
+
+    def analyse(row: int, agents: Agents) -> Any:
+        return analyse_language(evaluator, agents, illustrated=row < _REPLAYED_SEEDS) if agents.finite else None
+
+    with ThreadPoolExecutor(usable_cores()) as workers:
+        analyses = list(workers.map(analyse, range(len(everyone)), everyone))
     write_json(folder.language_path, [analysis and analysis.to_dict() for analysis in analyses], indent=None)

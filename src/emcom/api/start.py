@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 MOST_SEEDS = 4096
 _LIBRARIES = ("emcom", "jax", "jaxlib", "equinox", "optax", "numpy")
-GENERATED = ("attributes", "values")
+GENERATED = ("attributes", "values", "size", "scenes")
+"""Settings of generated data, which the user's own replace."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,10 @@ def plan_run(
     experiment = Experiment.build(resolved.settings, table)
     check_size(experiment, len(seeds))
     settings = in_use(experiment.settings)
+    for name in () if experiment.sees_pictures else ("filters", "convolutions"):
+        if f"agent.{name}" in resolved.changed:
+            raise EmcomError(f"agent.{name} would have no effect: the agents see no pictures. Remove it.")
+        settings["agent"].pop(name, None)
     if data is not None:
         settings["game"] = {name: value for name, value in settings["game"].items() if name not in GENERATED}
     else:
@@ -129,15 +134,15 @@ def data_name(data: Any) -> str | None:
 
 def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Objects":
     from emcom.data.sources import read_objects
-    from emcom.games.objects import ObjectGame
+    from emcom.games.data_game import DataGame
     from emcom.games.registry import game_class, game_settings
 
     game = recipe.settings.game
-    if not issubclass(game_type := game_class(game["kind"]), ObjectGame):
+    if not issubclass(game_type := game_class(game["kind"]), DataGame):
         raise EmcomError(f"The game '{game['kind']}' takes no --data. Train referential or reconstruction on it.")
     for name in GENERATED:
         if f"game.{name}" in recipe.changed:
-            raise EmcomError(f"game.{name} would have no effect: the table gives the objects. Remove it.")
+            raise EmcomError(f"game.{name} would have no effect: the data give the objects. Remove it.")
     reading = recipe.settings.data, game_settings(game)["holdout"]
     if reading not in tables:
         tables[reading] = read_objects(data, *reading)
@@ -146,6 +151,9 @@ def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Obj
         raise EmcomError(
             "game.holdout would have no effect: the table has its own split. Remove it, or set data.split=."
         )
+    for name, value in game_type.fitted_to(objects)[1].items():
+        if f"game.{name}" in recipe.changed and game[name] != value:
+            raise EmcomError(f"game.{name} would have no effect: the data give the rounds. Remove it.")
     return game_type.split(objects, reading[1])
 
 

@@ -30,10 +30,12 @@ def build_channel(settings: Settings) -> Channel:
         "dru": (Gaussian(deviation), None),
         "q": (EpsilonGreedy(epsilon), "q"),
         "direct": (Greedy(), None),
+        "obverter": (Greedy(), None),
     }[channel.estimator]
     in_medium = channel.estimator != "dru" and channel.noise != 0
     cost = 0.0 if channel.signal == "symbol" else channel.cost
-    return Channel(signal, sampler, credit, cost, channel.noise if in_medium else None)
+    learns = channel.learned_temperature and isinstance(sampler, GumbelSoftmax)
+    return Channel(signal, sampler, credit, cost, channel.noise if in_medium else None, learns_temperature=learns)
 
 
 def _scaled(number: float | Schedule, factor: float) -> Any:

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from emcom.channels.signals import Message, Signal, Weights, Wire
 from emcom.core.episode import NOTHING
-from emcom.core.samplers import Greedy, Sampler
+from emcom.core.samplers import Greedy, GumbelSoftmax, Sampler
 from emcom.core.types import Number
 
 
@@ -38,10 +38,18 @@ class Channel(eqx.Module):
     noise: Number | None = None
     """The chance that a symbol or bit is redrawn at random, or the deviation added to a vector."""
     connected: bool = True
+    learns_temperature: bool = False
 
     def hard(self) -> Self:
         """The channel as it is evaluated: the likeliest real symbols."""
         return dataclasses.replace(self, sampler=Greedy())
+
+    def sharpened(self, extra: Float[Array, ""]) -> Self:
+        """With `extra` added to the inverse of the temperature, if there is one."""
+        if not isinstance(self.sampler, GumbelSoftmax):
+            return self
+        sampler = dataclasses.replace(self.sampler, temperature=1 / (1 / self.sampler.temperature + extra))
+        return dataclasses.replace(self, sampler=sampler)
 
     def draw_choices(self, key: PRNGKeyArray, batch: tuple[int, ...]) -> Array | None:
         return self.sampler.draw(key, (*batch, self.signal.length, self.signal.choices))

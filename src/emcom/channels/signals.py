@@ -33,6 +33,11 @@ class Signal(eqx.Module):
     @abstractmethod
     def width(self) -> int: ...
 
+    @property
+    def turns(self) -> tuple[int, int]:
+        """How many steps a message takes to say or hear, and how many of its choices each step handles."""
+        return (self.length, 1) if self.serial else (1, self.length)
+
     @abstractmethod
     def describe(self) -> str: ...
 

@@ -54,11 +54,13 @@ def _require_shape(game: Game, name: str, value: Any, shape: tuple[int, ...]) ->
 
 def _round_shapes(game: OneShotGame, key: PRNGKeyArray) -> None:
     round, answers = game.draw(key), game.actions.shape
-    _require(round.speaker_view.ndim == 1, game, "speaker_view should be a vector")
+    _require(1 <= round.speaker_view.ndim <= 4, game, "speaker_view should be a vector, a picture or a stack")
     _require_shape(game, "the target", round.target, answers[:-1])
     _require_shape(game, "the meaning", round.meaning, (len(game.meaning_names()),))
     if round.candidates is not None:
-        _require_shape(game, "candidates[:, 0]", round.candidates[:, 0], answers)
+        _require(round.candidates.ndim in (2, 4), game, "candidates should be a stack of vectors or of pictures")
+        choices = (2 if round.is_yes_or_no else len(round.candidates),)
+        _require(choices == answers, game, f"its candidates allow {choices[0]} answers, and `actions` has {answers}")
     _require_shape(game, "legal()", game.legal(), answers)
     _require_shape(game, "reward()", game.reward(round, round.target), ())
     _require("score" in game.measure(round, round.target), game, "measure() gives no score")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, PyTree, Shaped
 
@@ -55,23 +56,42 @@ class Scene(NamedTuple):
 class Round(NamedTuple):
     """One draw of a one-shot game."""
 
-    speaker_view: Float[Array, " features"]
+    speaker_view: Float[Array, "*view"]
+    """A vector, or a picture of height, width and colours from 0 to 1; or a stack of either, with the target first."""
     target: Int[Array, "*parts"]
     meaning: Int[Array, " attributes"]
-    candidates: Float[Array, "choices features"] | None = None
-    """The listener's view, in games where it picks one of several things."""
+    candidates: Float[Array, "choices *view"] | None = None
+    """The listener's view, in games where it picks one of several things, or says no (0) or yes (1) to one."""
     item: Int[Array, ""] | None = None
     """The row of the table that the speaker sees."""
     candidate_items: Int[Array, " choices"] | None = None
+    lineup: Int[Array, " choices"] | None = None
+    """In place of `candidates`: their places in the stock of a `Deal`."""
+    label: Int[Array, ""] | None = None
+    """The target's place in `label_names`."""
+    concept: Int[Array, ""] | None = None
+    category: Int[Array, ""] | None = None
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return self.candidates is not None and self.candidates.shape[0] == 1
+
+
+class Deal(NamedTuple):
+    """A batch of rounds."""
+
+    rounds: Round
+    stock: Float[Array, "things *view"] | None = None
+    """Candidates that the rounds share."""
 
 
 Policy = Callable[[Any, PRNGKeyArray], Array]
 """A scripted policy: from the whole state, or a round, to the actions."""
 
 
-def derived(default: Any = None) -> Any:
+def derived(default: Any = None, *, static: bool = False) -> Any:
     """Marks a field that is no setting, because the game works it out for itself."""
-    return eqx.field(default=default, metadata={"derived": True})
+    return eqx.field(default=default, static=static, metadata={"derived": True})
 
 
 class Game(eqx.Module):
@@ -127,6 +147,17 @@ class OneShotGame(Game):
     def draw_at(self, key: PRNGKeyArray, place: Int[ArrayLike, ""]) -> Round:
         """In a game with a list of targets, a round about the one at `place`. A negative place means any."""
         return self.draw(key)
+
+    def deal(self, keys: PRNGKeyArray, places: Int[Array, " batch"] | None = None) -> Deal:
+        return Deal(jax.vmap(self.draw)(keys) if places is None else jax.vmap(self.draw_at)(keys, places))
+
+    def label_names(self) -> tuple[str, ...]:
+        """What `learner.naming` teaches a speaker to call the targets."""
+        return ()
+
+    def captions(self) -> list[str]:
+        """Sentences about things such as the targets, towards which `learner.kl` pulls the messages."""
+        return []
 
     def legal(self) -> Bool[Array, "*parts choices"]:
         return jnp.ones(self.actions.shape, bool)

@@ -13,9 +13,13 @@ from emcom.errors import EmcomError, suggest
 from emcom.settings.validation import validate_section
 
 GAMES = {
+    "classification": "emcom.games.objects:Classification",
     "grounded": "emcom.games.grounded.rules:Grounded",
+    "lineup": "emcom.games.pictures.rules:Lineup",
+    "matching": "emcom.games.pictures.rules:Matching",
     "reconstruction": "emcom.games.objects:Reconstruction",
-    "referential": "emcom.games.objects:Referential",
+    "referential": "emcom.games.referential:Referential",
+    "signalling": "emcom.games.pictures.rules:Signalling",
     "switch": "emcom.games.switch:Switch",
 }
 

@@ -7,7 +7,7 @@ from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Gaussian, Greedy, Sampler
 from emcom.core.types import Number
 from emcom.learners.learner import Descent, Learned, Learner, Play
-from emcom.learners.terms import per_episode, reinforce_messages
+from emcom.learners.terms import hinge, per_episode, per_turn, reinforce_messages
 from emcom.play.arena import Script, Trace
 from emcom.play.batch import Team
 
@@ -15,6 +15,7 @@ from emcom.play.batch import Team
 class Backprop(Learner):
     descent: Descent
     action_noise: Number | None
+    loss: str
 
     def explorer(self, actions: Discrete | Continuous) -> Sampler:
         return Greedy() if self.action_noise is None else Gaussian(self.action_noise)
@@ -22,9 +23,12 @@ class Backprop(Learner):
     def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
         def loss(team: Team) -> tuple[Float[Array, ""], Trace]:
             trace = play(team, Script())
-            value = -per_episode(trace.gains)
+            gains = trace.gains
+            if self.loss == "hinge":
+                gains = -per_turn(hinge(trace.outputs, trace.states.target[:, None, None]))
+            value = -per_episode(gains)
             if channel.credit == "reinforce":
-                value += reinforce_messages(trace, trace.gains - trace.prices)
+                value += reinforce_messages(trace, gains - trace.prices)
             return value, trace
 
         return self.descent.step(learned, channel, loss)[0]

@@ -5,21 +5,33 @@ from typing import Any
 
 from emcom.learners.backprop import Backprop
 from emcom.learners.learner import Descent, Learner
+from emcom.learners.naming import Naming
+from emcom.learners.obverter import Obverter
 from emcom.learners.policy_gradient import PolicyGradient
 from emcom.learners.temporal_difference import TemporalDifference
-from emcom.settings.relevance import unmet_need
+from emcom.metrics.captions import CaptionModel
+from emcom.settings.relevance import is_on, unmet_need
 from emcom.settings.sections import Settings
 
-LEARNERS: dict[str, type[Learner]] = {"backprop": Backprop, "pg": PolicyGradient, "td": TemporalDifference}
+LEARNERS: dict[str, type[Learner]] = {
+    "backprop": Backprop,
+    "pg": PolicyGradient,
+    "td": TemporalDifference,
+    "obverter": Obverter,
+}
 
 
-def build_learner(settings: Settings) -> Learner:
+def build_learner(settings: Settings, captions: CaptionModel | None) -> Learner:
     values = dict(settings.learner)
-    if unmet_need(settings, "learner.vocabulary") or values["vocabulary"] == 0:
+    values["prior"] = captions.log_chances if captions and is_on(settings, "learner.kl") else None
+    if not is_on(settings, "learner.vocabulary"):
         values["vocabulary"] = None
+    if unmet_need(settings, "learner.loss"):
+        values["loss"] = "cross-entropy"
 
     def filled(part: type) -> Any:
         return part(**{field.name: values[field.name] for field in dataclasses.fields(part)})
 
     values["descent"] = filled(Descent)
-    return filled(LEARNERS[settings.learner.kind])
+    learner = filled(LEARNERS[settings.learner.kind])
+    return Naming(learner.descent, learner, values["naming"]) if is_on(settings, "learner.naming") else learner

@@ -14,7 +14,7 @@ from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import GumbelSoftmax, Sampler, Softmax
 from emcom.core.types import Number
-from emcom.learners.terms import message_policy, per_episode, vocabulary_reward
+from emcom.learners.terms import divergence_from, message_policy, per_episode, vocabulary_reward
 from emcom.play.arena import Script, Trace
 from emcom.play.batch import Team
 
@@ -41,6 +41,9 @@ class Descent(eqx.Module):
     entropy: Number
     prediction: Number
     vocabulary: Number | None
+    kl: Number
+    prior: Float[Array, "before after"] | None
+    """A `CaptionModel`'s log chances."""
 
     def start(self, team: Team) -> PyTree:
         return _RULES[self.optimiser].init(team)
@@ -53,11 +56,14 @@ class Descent(eqx.Module):
             return value + self._auxiliary(trace, channel), trace
 
         gradient, trace = jax.grad(total, has_aux=True)(learned.team)
+        return self.apply(learned, gradient), trace
+
+    def apply(self, learned: Learned, gradient: Team) -> Learned:
         shrink = jnp.minimum(1.0, self.gradient_clip / (optax.tree.norm(gradient) + 1e-12))
         direction, optimiser = _RULES[self.optimiser].update(optax.tree.scale(shrink, gradient), learned.optimiser)
         direction = optax.tree.add_scale(direction, self.weight_decay, learned.team)
         team: Any = optax.tree.add_scale(learned.team, -self.learning_rate, direction)
-        return learned._replace(team=team, optimiser=optimiser), trace
+        return learned._replace(team=team, optimiser=optimiser)
 
     def _auxiliary(self, trace: Trace, channel: Channel) -> Float[Array, ""]:
         # Where a gradient passes through messages, this is how their price is felt.
@@ -68,6 +74,8 @@ class Descent(eqx.Module):
             loss += self.prediction * trace.guess_error.mean()
         if self.vocabulary is not None:
             loss -= self.vocabulary * vocabulary_reward(trace, channel)
+        if self.prior is not None:
+            loss += self.kl * per_episode(divergence_from(self.prior, trace))
         return loss
 
 

@@ -72,6 +72,22 @@ def reinforce_messages(trace: Trace, rewards: PerTurn) -> Float[Array, ""]:
     return -per_episode(standardised(returns, trace.episode.spoke) * message_policy(trace)[0])
 
 
+def hinge(scores: Float[Array, "*slots choices"], targets: Int[Array, "*slots"]) -> Float[Array, "*slots"]:
+    """By how much the wrong choices, in sum, fail to trail the right one by a margin of one."""
+    return jax.nn.relu(1 + scores - picked(scores, targets)[..., None]).sum(-1) - 1
+
+
+def divergence_from(prior: Float[Array, "before after"], trace: Trace) -> PerTurn:
+    """The Kullback-Leibler divergence of each message's choices from a bigram model's, summed over its symbols."""
+    said, words = trace.speech.weights[..., :-1, :], len(prior) - 1
+    before = jnp.concatenate([said[..., :words], said[..., words:].sum(-1, keepdims=True)], -1) @ prior
+    expected = jnp.concatenate([jnp.broadcast_to(prior[0], (*said.shape[:3], 1, words + 1)), before], -2)
+    own = jax.nn.log_softmax(trace.speech.logits)
+    chances = jnp.exp(own)
+    cross = (chances[..., :words] * expected[..., :-1]).sum(-1) + chances[..., words:].sum(-1) * expected[..., -1]
+    return jnp.sum((chances * own).sum(-1) - cross, -1, where=trace.emitted)
+
+
 def dirichlet_reward(counts: Float[Array, " vocab"]) -> Float[Array, ""]:
     """The mean log likelihood of a symbol under a Dirichlet process. It is highest when few are in use."""
     counts += 1e-6

@@ -21,7 +21,7 @@ from emcom.metrics.distances import (
     chosen_meaning_distance,
 )
 from emcom.metrics.evolution import MAX_POSITIONS, EntropyEvolution, check_estimator, evolution_from_corpus
-from emcom.metrics.interpretation import DictionaryEntry, Example, Grid
+from emcom.metrics.interpretation import Album, DictionaryEntry, Example, Grid
 from emcom.metrics.topsim import EXACT_WORK, mantel_p, topsim
 
 QUICK_EFFORT = Effort(rows=4000, regressors=256, scores=4_000_000)
@@ -45,6 +45,7 @@ class Analysis:
         grid: The commonest messages for the values of two attributes.
         examples: The commonest messages and what they refer to.
         frequency_by_rank: Points of (rank, count) for a Zipf plot.
+        albums: In a run on pictures, those that got the commonest messages.
     """
 
     rows: int
@@ -57,6 +58,7 @@ class Analysis:
     grid: Grid | None = None
     examples: list[Example] = field(default_factory=list)
     frequency_by_rank: list[list[int]] = field(default_factory=list)
+    albums: list[Album] = field(default_factory=list)
 
     def extended(
         self,

@@ -183,7 +183,7 @@ class Corpus:
     def value_name(self, attribute: int, code: int) -> str:
         return str(code if self.value_names is None else self.value_names[attribute][code])
 
-    def spell(self, row: int) -> str:
-        """A row's message as text. Where order means little, repeats are counted."""
-        names = [self.symbol_name(symbol) for symbol in self.messages[row, : self.lengths[row]]]
+    def spell(self, row: int, most: int | None = None) -> str:
+        """A row's message as text, or its first symbols. Where order means little, repeats are counted."""
+        names = [self.symbol_name(symbol) for symbol in self.messages[row, : self.lengths[row]][:most]]
         return " ".join(names if self.ordered else with_repeats_counted(names))

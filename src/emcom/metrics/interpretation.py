@@ -30,6 +30,16 @@ class Tally(TypedDict):
     count: int
 
 
+class Album(TypedDict):
+    """Some of the pictures that got one message, or one first symbol."""
+
+    message: str
+    is_prefix: bool
+    count: int
+    png: str
+    """In base 64."""
+
+
 class Example(TypedDict):
     """A common message, how many different things it refers to, and the commonest of them."""
 

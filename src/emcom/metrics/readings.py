@@ -39,6 +39,13 @@ GLOSSARY = {
         "0 when a message is the sum of its attributes' parts. Lower is better.",
     ),
     "purity": ("purity", "1 when each message is used for a single class."),
+    "concept_purity": ("concept purity", "1 when concepts that mostly get the same message share a category."),
+    "label_match": ("label match", "How often the first symbol is the one that stands for the target's label."),
+    "caption_perplexity": ("caption perplexity", "Of the messages under a model of the captions. Lower is nearer."),
+    "caption_divergence": (
+        "caption divergence",
+        "Bits between the use of symbols and of the words that they stand for: 0 is alike, and 1 is apart.",
+    ),
     "omission_score": ("omission score", "How far deleting the key symbol lowers the target's probability."),
     "speaker_consistency": (
         "speaker consistency",
@@ -63,6 +70,8 @@ _COMPANIONS = {
     ),
     "cbm": ("cbm_with_repeats", "Counting repeated words, as its authors do, gives {:.4f}."),
     "purity": ("purity_shuffled", "Shuffled labels score {:.3f}."),
+    "concept_purity": ("concept_purity_shuffled", "Shuffled categories score {:.3f}."),
+    "caption_divergence": ("caption_rank_divergence", "Matching symbols to words by rank gives {:.3f}."),
     **{
         name: (f"{name}_shuffled", "Shuffled messages score {:.3f}.")
         for name in ("speaker_consistency", "instantaneous_coordination")
@@ -79,6 +88,7 @@ _NO_ROW = {
         "topsim_p",
         "topsim_ci95",
         "purity_p",
+        "concept_purity_p",
     ),
 }
 _ESTIMATOR_CAVEATS = {
@@ -101,7 +111,11 @@ def title(name: str) -> str:
 def shown_metrics(metrics: Mapping[str, Any]) -> list[str]:
     """The metrics that have a value and get a row, in reading order."""
     names = dict.fromkeys([*GLOSSARY, *metrics])
-    return [name for name in names if name not in _NO_ROW and isinstance(metrics.get(name), int | float)]
+    return [name for name in names if _has_row(name) and isinstance(metrics.get(name), int | float)]
+
+
+def _has_row(name: str) -> bool:
+    return name not in _NO_ROW and not name.endswith("_chance")
 
 
 def mean_metrics(analyses: Iterable[Analysis]) -> dict[str, Any]:
@@ -133,7 +147,7 @@ def undefined_sentences(undefined: Mapping[str, str]) -> list[str]:
     """One sentence for each reason, naming the metrics that it stops."""
     stopped: dict[str, list[str]] = {}
     for name, reason in undefined.items():
-        if name not in _NO_ROW:
+        if _has_row(name):
             stopped.setdefault(reason, []).append(title(name))
     return [f"No value for {', '.join(names)}. {reason}" for reason, names in stopped.items()]
 
@@ -141,6 +155,8 @@ def undefined_sentences(undefined: Mapping[str, str]) -> list[str]:
 def reading(name: str, metrics: Mapping[str, Any], methods: Mapping[str, str]) -> str:
     """What a metric measures, and what to set its value against."""
     sentences = [GLOSSARY[name][1]] if name in GLOSSARY else []
+    if (chance := metrics.get(f"{name}_chance")) is not None:
+        return f"How often a linear classifier reads this off the speaker's features. Guessing gives {chance:.3f}."
     companion, template = _COMPANIONS.get(name, ("", ""))
     if name == "mutual_information" and methods.get("counts") == "exact":
         return f"{sentences[0]} It is exact, because the rows are the whole language."

@@ -1,19 +1,21 @@
 """Plays a batch of either shape of game."""
 
 import jax
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, Int, PRNGKeyArray
 
 from emcom.agents.agent import Agent
 from emcom.agents.pair import Pair
 from emcom.play.arena import Arena, Script, Trace
-from emcom.play.one_shot import play_round
+from emcom.play.one_shot import play_rounds
 from emcom.play.stepped import play_episode
 
 Team = Pair | Agent
 
 
-def play(arena: Arena, team: Team, script: Script, keys: PRNGKeyArray) -> Trace:
-    """An episode for each key."""
+def play(
+    arena: Arena, team: Team, script: Script, keys: PRNGKeyArray, chosen: Int[Array, " batch"] | None = None
+) -> Trace:
+    """An episode for each key, or for each of the `chosen` keys."""
     if isinstance(team, Pair):
-        return jax.vmap(play_round, (None, None, 0, 0))(arena, team, keys, script)
-    return jax.vmap(play_episode, (None, None, 0, 0))(arena, team, keys, script)
+        return play_rounds(arena, team, script, keys, chosen)
+    return jax.vmap(play_episode, (None, None, 0, 0))(arena, team, keys if chosen is None else keys[chosen], script)

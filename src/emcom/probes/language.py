@@ -11,7 +11,7 @@ from emcom.metrics.analysis import CHEAP_EFFORT, QUICK_EFFORT, Analysis, analyze
 from emcom.metrics.counting import UndefinedMetric
 from emcom.metrics.evolution import EntropyEvolution
 from emcom.play.arena import Trace
-from emcom.probes import listening, transcripts
+from emcom.probes import listening, naming, seeing, transcripts
 from emcom.probes.influence import Influence
 from emcom.probes.sample import Sample
 from emcom.probes.utterances import MOST_ANALYSED, Utterances, collect, lasts, utterances_of
@@ -30,7 +30,9 @@ def track_language(evaluator: Evaluator, agents: Agents, trace: Trace) -> dict[s
     return cheap_metrics(corpus, curve)
 
 
-def analyse_language(evaluator: Evaluator, agents: Agents, **options: Any) -> Analysis | None:
+def analyse_language(
+    evaluator: Evaluator, agents: Agents, illustrated: bool = False, **options: Any
+) -> Analysis | None:
     """None where no discrete message is sent. The options are those of `analyze_corpus`."""
     if not (evaluator.channel.connected and evaluator.channel.signal.discrete):
         return None
@@ -46,7 +48,7 @@ def analyse_language(evaluator: Evaluator, agents: Agents, **options: Any) -> An
     analysis.measure("causal_influence", influence.causal_influence)
     if evaluator.channel.noise is not None:
         influence.notes.append("Messages are measured as spoken. The listener hears them through the noise.")
-    return analysis.extended(notes=influence.notes)
+    return replace(analysis.extended(notes=influence.notes), albums=seeing.albums(rows) if illustrated else [])
 
 
 def _one_shot(sample: Sample, rows: Utterances, options: dict[str, Any]) -> Analysis:
@@ -58,6 +60,8 @@ def _one_shot(sample: Sample, rows: Utterances, options: dict[str, Any]) -> Anal
         analysis.evolutions.append(posterior)
     _add_curve(analysis, "listener_belief", partial(listening.listener_belief, sample))
     analysis.measure("omission_score", partial(listening.omission, sample))
+    naming.measure_naming(analysis, rows)
+    seeing.measure_seeing(analysis, sample, rows)
     return analysis
 
 

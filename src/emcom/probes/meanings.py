@@ -51,15 +51,19 @@ def _code(attribute: str, value: Any, values: Sequence[str]) -> int:
     raise EmcomError(f"'{attribute}' takes a code from 0 to {len(values) - 1} or a value's name, not {brief(value)}.")
 
 
-def read_features(features: Any, width: int) -> Float[np.ndarray, "rows width"]:
-    problem = EmcomError(f"Features are rows of {width} finite numbers, scaled as the agents see them.")
+def read_features(features: Any, shape: tuple[int, ...]) -> Float[np.ndarray, "rows *view"]:
+    is_picture = len(shape) >= 3
+    scale = "from 0 to 1" if is_picture else "scaled as the agents see them"
+    problem = EmcomError(f"Features are rows of {' x '.join(map(str, shape))} finite numbers, {scale}.")
     try:
         array = np.asarray(features, np.float32)
     except (TypeError, ValueError):
         raise problem from None
-    if array.size and (array.ndim != 2 or array.shape[1] != width or not np.isfinite(array).all()):
+    if array.size and (array.shape[1:] != shape or not np.isfinite(array).all()):
         raise problem
-    return array.reshape(-1, width)
+    if is_picture and array.size and not 0 <= array.min() <= array.max() <= 1:
+        raise problem
+    return array.reshape(-1, *shape)
 
 
 class Catalogue:
@@ -68,12 +72,13 @@ class Catalogue:
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
         self.names = dict(zip(objects.attribute_names, objects.value_names, strict=True))
+        self._are_one_hot = objects.features is None and objects.pictures is None
 
     def describe(self, row: int) -> str:
         if self.objects.names:
             return ", ".join(self.objects.names[row])
         codes = self.objects.attributes[row]
-        has_twins = self.objects.features is not None and len(self._by_codes[codes.tobytes()]) > 1
+        has_twins = not self._are_one_hot and len(self._by_codes[codes.tobytes()]) > 1
         described = describe_codes(codes, self.names)
         return f"row {row}" if has_twins or not 0 < len(described) <= _LONGEST_DESCRIPTION else described
 
@@ -87,6 +92,8 @@ class Catalogue:
                 raise EmcomError(f"There is no row {brief(row)}. The objects' rows run from 0 to {count - 1}.")
         if self.objects.features is not None:
             return self.objects.features[np.array(rows, int)]
+        if self.objects.pictures is not None:
+            return self.objects.pictures[np.array(rows, int)] / np.float32(255)
         return self._one_hot(self.objects.attributes[np.array(rows, int)])
 
     def view(self, meaning: Any) -> Float[np.ndarray, " features"]:
@@ -94,9 +101,9 @@ class Catalogue:
         if isinstance(meaning, str) and (self.has_name(meaning) or len(self.names) != 1):
             return self.row_views([self._named(meaning)])[0]
         if features is not None and self._is_vector(meaning, features.shape[1]):
-            return read_features([meaning], features.shape[1])[0]
+            return read_features([meaning], features.shape[1:])[0]
         codes = read_codes(meaning, self.names)
-        if features is None and ANY not in codes:
+        if self._are_one_hot and ANY not in codes:
             return self._one_hot(codes[None])[0]
         return self.row_views([self._with_codes(codes)])[0]
 

@@ -1,18 +1,17 @@
 """A seed's sample of episodes, and the same episodes again with other messages."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float, Int, PyTree
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from emcom.channels.channel import Tampering
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, OneShotGame, SteppedGame
 from emcom.core.samplers import ILLEGAL
-from emcom.play.arena import Trace
 from emcom.training.compiling import SAMPLING
 from emcom.training.evaluator import BATCH, Agents, Evaluator
 from emcom.training.programs import Picks
@@ -39,11 +38,15 @@ class Sample:
         turns = self.game.steps * self.game.agents if isinstance(self.game, SteppedGame) else 1
         return int(np.clip(_TURNS_A_SAMPLE // turns, 1, _MOST_BATCHES))
 
+    def traces(self) -> Iterator[Any]:
+        """The first batch and those after it."""
+        yield self.trace
+        for number in range(1, self.batches):
+            yield self.evaluator.play(self.agents, SAMPLING, number)
+
     @cached_property
     def episodes(self) -> Episode:
-        """The first batch and those after it."""
-        more = (self.evaluator.play(self.agents, SAMPLING, number) for number in range(1, self.batches))
-        return joined(trace.episode for trace in (self.trace, *more))
+        return joined(trace.episode for trace in self.traces())
 
     @property
     def has_policy(self) -> bool:
@@ -68,8 +71,15 @@ def take(tree: PyTree, index: Any) -> PyTree:
     return jax.tree.map(lambda array: array[index], tree)
 
 
-def joined(batches: Iterable[Episode | Trace]) -> Any:
+def joined(batches: Iterable[PyTree]) -> Any:
     return jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
+
+
+def in_chunks(program: Callable[[Any], Array], inputs: Any, size: int) -> np.ndarray:
+    """Runs in chunks of one size, so that a new number of rows compiles nothing."""
+    count = len(jax.tree.leaves(inputs)[0])
+    chunks = (take(inputs, np.arange(start, start + size) % count) for start in range(0, count, size))
+    return np.concatenate([np.asarray(program(chunk)) for chunk in chunks])[:count]
 
 
 def softmax(logits: Float[np.ndarray, "*batch choices"]) -> Float[np.ndarray, "*batch choices"]:

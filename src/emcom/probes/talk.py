@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from emcom.errors import EmcomError
+from emcom.games.objects import Classification
 from emcom.metrics.corpus import with_repeats_counted
 from emcom.probes.meanings import describe_codes
 from emcom.probes.messages import spell
@@ -85,19 +86,37 @@ class PairConversation(Conversation):
 
     def _hear(self, message: Any) -> list[str]:
         probe = self.probe
-        if probe.picks and not probe.catalogue:
-            shown = probe.sample.trace.states.candidates[0]
-            answers = probe.listen([message], features=shown)
+        if not probe.picks:
+            choice, beliefs = (part[0] for part in probe.listen([message]))
+            return [f"The listener answers {self._answer(choice)} ({beliefs.max(-1).prod():.0%} sure)."]
+        if probe.catalogue:
+            answers, among, describe = probe.listen([message]), "all {:,} objects", probe.catalogue.describe
+        elif probe.sees_alike and self.names:
+            meanings, first = np.unique(probe.drawn[0], axis=0, return_index=True)
+            answers, among = (
+                probe.listen([message], features=probe.drawn[1][first]),
+                "one example each of {:,} meanings",
+            )
+
+            def describe(row: int) -> str:
+                return describe_codes(meanings[row], self.names)
+
+        else:
+            answers = probe.listen([message], features=probe.sample.trace.states.candidates[0])
             return [f"In the first sampled round, the listener picks candidate {answers.choices[0]}."]
-        choice, beliefs = (part[0] for part in probe.listen([message]))
-        if probe.picks and probe.catalogue:
-            best = np.argsort(-beliefs, kind="stable")[:_SHOWN]
-            return [
-                f"Of all {len(beliefs):,} objects, the listener picks:",
-                *(f"  {beliefs[row]:4.0%}  {probe.catalogue.describe(row)}" for row in best),
-            ]
-        answer = describe_codes(choice, self.names) if probe.catalogue else spell(np.ravel(choice).tolist())
-        return [f"The listener answers {answer} ({beliefs.max(-1).prod():.0%} sure)."]
+        beliefs = answers.probabilities[0]
+        beliefs, verb = (beliefs, "picks") if beliefs.ndim == 1 else (beliefs[:, 1], "is readiest to say yes to")
+        best = np.argsort(-beliefs, kind="stable")[:_SHOWN]
+        return [
+            f"Of {among.format(len(beliefs))}, the listener {verb}:",
+            *(f"  {beliefs[row]:4.0%}  {describe(row)}" for row in best),
+        ]
+
+    def _answer(self, choice: Any) -> str:
+        game = self.probe.sample.game
+        if isinstance(game, Classification):
+            return game.class_names[choice]
+        return describe_codes(choice, self.names) if self.probe.catalogue else spell(np.ravel(choice).tolist())
 
     def _say(self, text: str) -> list[str]:
         catalogue = self.probe.catalogue

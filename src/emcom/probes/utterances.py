@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int, Shaped
+from jaxtyping import Bool, Float, Int, Shaped, UInt8
 
 from emcom.core.episode import NOTHING, Episode
-from emcom.core.game import Game, SteppedGame
+from emcom.core.game import Game, OneShotGame, SteppedGame
 from emcom.data.objects import Objects
 from emcom.games.objects import ObjectGame
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.counting import sample_rows
 from emcom.probes.sample import Sample, episode_scores, joined, take
+from emcom.settings.relevance import is_on
 from emcom.training.compiling import SAMPLING
 from emcom.training.evaluator import AS_DRAWN, BATCH
 from emcom.training.experiment import Experiment
@@ -36,20 +37,33 @@ class Utterances:
     """The step of a stepped game's turn."""
     items: Int[np.ndarray, " rows"] | None = None
     """Rows of the experiment's objects."""
+    rounds: Any = None
+    """Each row's `Round`, where they were sampled. Of its views only a drawn target is kept, in bytes."""
+    held_out: Bool[np.ndarray, " rows"] | None = None
     complete: bool = False
     note: str = ""
 
     def __len__(self) -> int:
         return len(self.messages)
 
+    @property
+    def has_pictures(self) -> bool:
+        if objects := self.experiment.objects:
+            return objects.pictures is not None
+        return self.rounds is not None and self.rounds.speaker_view is not None
+
+    def pictures(self, rows: Int[np.ndarray, " chosen"]) -> UInt8[np.ndarray, "chosen height width colours"]:
+        objects: Any = self.experiment.objects
+        return self.rounds.speaker_view[rows] if self.items is None else objects.pictures[self.items[rows]]
+
     def corpus(self) -> Corpus | None:
         """None where nobody spoke, or spoke in real numbers."""
         if not (len(self) and self.experiment.arena.channel.signal.discrete):
             return None
         game, objects = self.experiment.game, self.experiment.objects
-        fields: dict[str, Any] = {}
+        fields: dict[str, Any] = {"held_out": self.held_out, "symbol_names": _symbol_names(self.experiment)}
         if names := game.meaning_names():
-            fields = {
+            fields |= {
                 "meanings": self.meanings,
                 "attribute_names": list(names),
                 "value_names": list(names.values()),
@@ -60,6 +74,18 @@ class Utterances:
             fields["correct"] = self.outcomes
         notes = [self.note] if self.note else []
         return Corpus(self.messages, complete=self.complete, ordered=not lasts(game), notes=notes, **fields)
+
+
+def _symbol_names(experiment: Experiment) -> list[str] | None:
+    """Where training has tied symbols to words, each with its word, as in `3=red`."""
+    settings, game = experiment.settings, experiment.game
+    if is_on(settings, "learner.naming") and isinstance(game, OneShotGame):
+        words = game.label_names()
+    elif is_on(settings, "learner.kl") and experiment.caption_model:
+        words = experiment.caption_model.words
+    else:
+        return None
+    return [f"{n}={words[n - 1]}" if 0 < n <= len(words) else str(n) for n in range(settings.channel.vocab + 1)]
 
 
 def lasts(game: Game) -> bool:
@@ -95,7 +121,9 @@ def utterances_of(experiment: Experiment, played: Episode, most: int | None = No
     rows = Utterances(experiment, record.messages[turns], record.meanings[turns], scores[episodes], episodes, speakers)
     if isinstance(game, ObjectGame):
         return replace(rows, items=record.topic[episodes], complete=len(rows) >= int(game.pool.size))
-    return replace(rows, times=times if isinstance(game, SteppedGame) else None)
+    if isinstance(game, SteppedGame):
+        return replace(rows, times=times)
+    return replace(rows, items=record.topic[episodes] if experiment.objects else None)
 
 
 def without_gaps(streams: Shaped[np.ndarray, "rows width"]) -> Shaped[np.ndarray, "rows width"]:
@@ -109,6 +137,8 @@ def collect(sample: Sample, most_objects: int | None = MOST_ANALYSED) -> Utteran
     """Every object once, or else the turns of the sample's episodes."""
     if isinstance(sample.game, ObjectGame):
         return _every_object(sample, sample.game, most_objects)
+    if isinstance(sample.game, OneShotGame):
+        return _sampled_rounds(sample)
     rows = utterances_of(sample.experiment, sample.episodes, MOST_ANALYSED)
     unit = (
         "all that one agent says in an episode, less silences (4x20 is twenty 4s)"
@@ -118,6 +148,25 @@ def collect(sample: Sample, most_objects: int | None = MOST_ANALYSED) -> Utteran
     played = f"{sample.batches * BATCH:,} fresh episodes"
     cut = f"the first {MOST_ANALYSED:,} of " if len(rows) == MOST_ANALYSED else "all those of "
     return replace(rows, note=f"A message is {unit}. These are {cut}{played}.")
+
+
+def _sampled_rounds(sample: Sample) -> Utterances:
+    def kept(trace: Any) -> Any:
+        view, picture = trace.states.speaker_view, None
+        if view.ndim >= 4 and not sample.experiment.objects:
+            picture = (255 * (view if view.ndim == 4 else view[:, 0]).clip(0, 1)).round().astype(np.uint8)
+        return trace.episode, trace.states._replace(speaker_view=picture, candidates=None)
+
+    batches, seen = list(map(kept, sample.traces())), sample.batches * BATCH
+    note, held_out = f"The messages are those of {seen:,} fresh rounds.", None
+    if arena := sample.evaluator.held_out:
+        batches.append(kept(sample.evaluator.play(sample.agents, SAMPLING, sample.batches, arena=arena)))
+        note = f"{note[:-1]}, and of {BATCH:,} about what training withheld."
+        held_out = np.arange(seen + BATCH) >= seen
+    played, rounds = joined(batches)
+    rows = utterances_of(sample.experiment, played)
+    rounds, held_out = take((rounds, held_out), rows.episodes)
+    return replace(rows, rounds=rounds, held_out=held_out, note=note)
 
 
 def _every_object(sample: Sample, game: ObjectGame, most: int | None) -> Utterances:

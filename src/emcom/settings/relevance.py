@@ -25,9 +25,16 @@ def _either(first: Need, second: Need) -> Need:
 
 _CHANNEL = Need("a channel.signal other than none", lambda settings: settings.channel.signal != "none")
 _SYMBOLS = _choice("channel.signal", "sequence", "symbol")
-_CELLS = _choice("agent.kind", "pair", "recurrent")
+_CELLS = _choice("agent.kind", "pair", "obverter", "recurrent")
+_PAIR = _choice("agent.kind", "pair")
+_ONE_SHOT = _choice("agent.kind", "pair", "obverter")
+_TRANSFORMER = _choice("agent.cell", "transformer")
+_GUMBEL = _choice("channel.estimator", "gumbel", "gumbel+reinforce")
+_SEVERAL = Need(
+    "a game that shows the speaker several things", lambda s: s.game["kind"] == "signalling" or ":" in s.game["kind"]
+)
 _MODULAR = _choice("agent.kind", "modular")
-_STEPPED = Need("a game of several steps", lambda settings: settings.agent.kind != "pair")
+_STEPPED = Need("a game of several steps", lambda settings: not _ONE_SHOT.met(settings))
 _PG = _choice("learner.kind", "pg")
 _TD = _choice("learner.kind", "td")
 
@@ -35,13 +42,23 @@ NEEDS: dict[str, list[Need]] = {
     "channel.estimator": [_CHANNEL],
     "channel.vocab": [_SYMBOLS],
     "channel.length": [_CHANNEL],
-    "channel.temperature": [_CHANNEL, _choice("channel.estimator", "gumbel", "gumbel+reinforce")],
+    "channel.temperature": [_CHANNEL, _GUMBEL],
+    "channel.learned_temperature": [_CHANNEL, _GUMBEL, _PAIR],
     "channel.straight_through": [_CHANNEL, _choice("channel.estimator", "gumbel")],
     "channel.noise": [_CHANNEL],
     "channel.cost": [_choice("channel.signal", "sequence", "bits", "vector")],
     "agent.cell": [_CELLS],
-    "agent.embedding": [_CELLS],
-    "agent.layers": [_choice("agent.kind", "recurrent")],
+    "agent.embedding": [_CELLS, _choice("agent.cell", "gru", "lstm", "transformer")],
+    "agent.layers": [_either(_choice("agent.kind", "recurrent"), _TRANSFORMER)],
+    "agent.heads": [_TRANSFORMER],
+    "agent.filters": [_ONE_SHOT],
+    "agent.convolutions": [_ONE_SHOT],
+    "agent.sender": [_PAIR, _SEVERAL],
+    "agent.confidence": [_choice("agent.kind", "obverter")],
+    "learner.loss": [_ONE_SHOT, _choice("learner.kind", "backprop", "obverter")],
+    "learner.kl": [_PAIR, _choice("channel.signal", "sequence")],
+    "learner.naming": [_PAIR, _SYMBOLS],
+    "learner.swap_every": [_choice("learner.kind", "obverter")],
     "agent.memory": [_MODULAR],
     "agent.attention": [_MODULAR],
     "agent.dropout": [_MODULAR],
@@ -64,6 +81,12 @@ NEEDS: dict[str, list[Need]] = {
 def unmet_need(settings: Settings, key: str) -> str | None:
     """What must be chosen before `key` has any effect, or None if it has one already."""
     return next((need.description for need in NEEDS.get(key, []) if not need.met(settings)), None)
+
+
+def is_on(settings: Settings, key: str) -> bool:
+    """Whether a weight is above zero, and has an effect."""
+    section, name = key.split(".")
+    return getattr(getattr(settings, section), name) != 0 and not unmet_need(settings, key)
 
 
 def in_use(settings: Settings) -> dict[str, dict[str, Any]]:

@@ -16,12 +16,13 @@ class ChannelSettings(Section):
     signal: Literal["sequence", "symbol", "bits", "vector", "none"] = Field(
         default="sequence", description="what a message is"
     )
-    estimator: Literal["gumbel", "reinforce", "gumbel+reinforce", "dru", "q", "direct"] = Field(
+    estimator: Literal["gumbel", "reinforce", "gumbel+reinforce", "dru", "q", "direct", "obverter"] = Field(
         default="gumbel", description="how speaking is learned"
     )
     vocab: int = Field(default=10, ge=1, le=100_000, description="real symbols; the end symbol is extra")
     length: int = Field(default=1, ge=1, le=1024, description="the most symbols, bits or numbers a message")
     temperature: Positive = Field(default=1.0, description="of the Gumbel-softmax")
+    learned_temperature: bool = Field(default=False, description="let the speaker lower the temperature as it speaks")
     straight_through: bool = Field(default=False, description="send real symbols in training too")
     noise: Amount = Field(
         default=0.0,
@@ -31,11 +32,21 @@ class ChannelSettings(Section):
 
 
 class AgentSettings(Section):
-    kind: Literal["pair", "recurrent", "modular"] = Field(default="recurrent", description="the networks")
-    cell: Literal["gru", "lstm"] = Field(default="gru", description="the recurrent cell")
+    kind: Literal["pair", "obverter", "recurrent", "modular"] = Field(default="recurrent", description="the networks")
+    cell: Literal["gru", "lstm", "transformer", "none"] = Field(default="gru", description="what handles sequences")
     hidden: int = Field(default=64, ge=1, le=8192, description="units in a layer")
-    embedding: int = Field(default=32, ge=1, le=8192, description="width of the recurrent cell's input")
-    layers: int = Field(default=1, ge=1, le=8, description="stacked recurrent cells")
+    embedding: int = Field(default=32, ge=1, le=8192, description="width of a cell's input, or of a transformer")
+    layers: int = Field(default=1, ge=1, le=8, description="stacked cells or transformer blocks")
+    heads: int = Field(default=4, ge=1, le=64, description="a transformer's attention heads")
+    filters: int = Field(
+        default=16, ge=1, le=1024, description="for pictures: the first layer's; later ones have twice"
+    )
+    convolutions: int = Field(default=1, ge=0, le=16, description="for pictures: layers after those that shrink them")
+    sender: Literal["target", "agnostic", "informed"] = Field(
+        default="target",
+        description="how a speaker that is shown several things compares them; target ignores the rest",
+    )
+    confidence: float = Field(default=0.95, gt=0, lt=1, description="how sure an obverter must be to stop speaking")
     memory: int = Field(default=32, ge=1, le=4096, description="width of each module's memory")
     attention: bool = Field(default=False, description="steer the pooling of entities by the goal and by speech")
     dropout: float = Field(default=0.0, ge=0, le=0.95, description="share of units dropped in training")
@@ -43,9 +54,10 @@ class AgentSettings(Section):
 
 
 class LearnerSettings(Section):
-    kind: Literal["backprop", "pg", "td"] = Field(
-        default="pg", description="backpropagation, policy gradient or temporal difference"
+    kind: Literal["backprop", "pg", "td", "obverter"] = Field(
+        default="pg", description="backpropagation, policy gradient, temporal difference or the obverter technique"
     )
+    loss: Literal["cross-entropy", "hinge"] = Field(default="cross-entropy", description="on the listener's answer")
     optimiser: Literal["adam", "rmsprop"] = Field(default="adam", description="the update rule")
     learning_rate: Amount = Field(default=0.003, description="step size")
     gradient_clip: Positive = Field(default=1.0, description="the largest gradient norm")
@@ -62,6 +74,9 @@ class LearnerSettings(Section):
     action_noise: Positive | None = Field(default=None, description="Gaussian deviation of real actions")
     prediction: Amount = Field(default=0.0, description="weight of guessing the other agents' goals")
     vocabulary: Amount = Field(default=0.0, description="weight of the Dirichlet reward for few symbols")
+    kl: Amount = Field(default=0.0, description="pull of the messages towards a language model of the captions")
+    naming: float = Field(default=0.0, ge=0, le=1, description="share of updates that teach the speaker the labels")
+    swap_every: int = Field(default=20, ge=1, lt=2**31, description="updates between changes of role")
 
 
 class TrainSettings(Section):

@@ -1,10 +1,12 @@
 """A study's claims: their form, and whether measurements bear them out."""
 
 import operator
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from emcom.metrics.intervals import difference, over_seeds, ratio
@@ -34,6 +36,12 @@ class Quantity(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source}:{self.metric}"
+
+    @property
+    def goal(self) -> float | None:
+        """The score in a metric such as `updates_to(0.9)`."""
+        found = re.fullmatch(r"updates_to\((-?\d+(?:\.\d+)?)\)", self.metric)
+        return float(found[1]) if found else None
 
     @property
     def is_constant(self) -> bool:
@@ -89,6 +97,7 @@ class Source:
     arm: str
     summary: Mapping[str, Any]
     language: list[dict[str, Any] | None]
+    curves: Mapping[str, Any] = field(default_factory=dict)
 
     def per_seed(self) -> dict[str, list[Any]]:
         """Each seed's value of every metric, under the names that claims use."""
@@ -101,6 +110,12 @@ class Source:
             if not any(isinstance(value, list) for value in found):
                 values[f"{LANGUAGE}.{name}"] = found
         return values
+
+    def updates_to(self, goal: float) -> list[float]:
+        """When each seed's curve first reaches a score. One that never does counts all the updates that it had."""
+        seeds, updates, scores = (np.asarray(self.curves[name]) for name in ("seed", "update", "score"))
+        reached = (updates[(seeds == seed) & (scores >= goal)] for seed in self.summary["seeds"])
+        return [float(when.min(initial=self.summary["updates"])) for when in reached]
 
     def constant(self, metric: str) -> float | None:
         value: Any = self.summary
@@ -162,6 +177,8 @@ def _values(quantity: Quantity, sources: Mapping[str, Source]) -> list[float]:
         if (value := source.constant(quantity.metric)) is None:
             raise _NoValue(f"{quantity} is not known for this game.")
         return [value]
+    if quantity.goal is not None:
+        return source.updates_to(quantity.goal)
     seeds = source.summary["seeds"]
     values = plain(source.per_seed().get(quantity.metric, [None] * len(seeds)))
     if lacking := [seed for seed, value in zip(seeds, values, strict=True) if value is None]:

@@ -10,6 +10,8 @@ from emcom.errors import EmcomError
 from emcom.report.wording import flat_settings
 from emcom.runs.files import damaged, read_json, user_path, write_atomic, write_json, writing
 from emcom.runs.folder import FORMAT, INFO_FILE, LOCK_FILE, RunFolder, read_record, resume_command
+from emcom.settings.relevance import in_use
+from emcom.settings.resolve import flatten_changes, settings_from
 
 PLAN_FILE = "sweep.json"
 _PLAN_FIELDS = {"name": str, "arms": dict, "study": dict | None}
@@ -129,7 +131,8 @@ def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
     def facts(arm: Mapping[str, Any]) -> dict[str, str]:
         run = arm["run"]
         about = {"recipe": run["recipe"], "seeds": run["seeds"], "the table's fingerprint": arm["table"]}
-        return flat_settings(about | run["settings"])
+        # Through today's settings, so that one which an earlier release lacked counts as its default.
+        return flat_settings(about | in_use(settings_from(flatten_changes(run["settings"]))))
 
     if bool(old["study"]) != bool(new["study"]):
         return f"it was written by `emcom {'reproduce' if old['study'] else 'sweep'}`"
@@ -137,7 +140,8 @@ def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
         return f"only one of the two has the arm {odd[0]}"
     for name, arm in old["arms"].items():
         there, here = facts(arm), facts(new["arms"][name])
-        for key in there | here:
+        # A game's settings are all recorded, so one that is missing is newer than the sweep.
+        for key in (key for key in there | here if key in there or not key.startswith("game.")):
             if there.get(key) != here.get(key):
                 return f"in {name}, {key} is {there.get(key, 'unset')}, not {here.get(key, 'unset')}"
     return None

@@ -14,8 +14,9 @@ from emcom.errors import EmcomError, suggest
 from emcom.metrics.analysis import analyze_corpus
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.readings import GLOSSARY
+from emcom.probes import naming, seeing
 from emcom.studies.arms import Arm, blaming
-from emcom.studies.claims import LANGUAGE
+from emcom.studies.claims import LANGUAGE, Quantity
 from emcom.studies.study_file import Study
 from emcom.training.compiling import as_inputs, at_update
 from emcom.training.experiment import Experiment
@@ -35,13 +36,19 @@ def check_measurable(study: Study, arms: Sequence[Arm]) -> None:
     def offered(source: str) -> list[str]:
         channel = sources[source].arena.channel
         has_language = source in trained and channel.connected and channel.signal.discrete
-        return _summary_metrics(sources[source]) + (_language_metrics() if has_language else [])
+        if not has_language:
+            return _summary_metrics(sources[source])
+        probes = () if isinstance(sources[source].game, SteppedGame) else (naming, seeing)
+        names = [*_language_metrics(), *(name for probe in probes for name in probe.metric_names(sources[source]))]
+        return _summary_metrics(sources[source]) + [f"{LANGUAGE}.{name}" for name in dict.fromkeys(names)]
 
     for number, claim in enumerate(study.claims, 1):
         with blaming(f"claim {number}"):
             for source, metric in claim.quantities:
                 if source not in sources:
                     raise EmcomError(f"There is no arm or evaluation '{source}'. {suggest(source, sources)}")
+                if Quantity(source, metric).goal is not None and source in trained:
+                    continue
                 if metric not in offered(source):
                     raise EmcomError(f"{source} has no metric '{metric}'. {_hint(metric, offered(source))}")
 
@@ -59,8 +66,9 @@ def _summary_metrics(experiment: Experiment) -> list[str]:
     measures, stated = _measures(experiment), game.references()
     scripted = [name for name in game.policies() if name not in stated]
     references = [name for name in ("chance", "silent", "oracle") if name in scripted or name in stated]
+    withholds = game.held_out() is not None
     optional = {
-        "holdout_score": game.held_out() is not None,
+        **{f"holdout_{name}": withholds for name in measures},
         "controls.mute": connected or (isinstance(game, SteppedGame) and game.muted() is not None),
         "controls.shuffle": connected,
     }
@@ -91,4 +99,4 @@ def _measures(experiment: Experiment) -> list[str]:
 def _language_metrics() -> list[str]:
     # An analysis names its metrics even where its corpus leaves them undefined.
     named = analyze_corpus(Corpus(np.array([[0], [1]])), quick=True).metrics
-    return [f"{LANGUAGE}.{name}" for name in dict.fromkeys([*GLOSSARY, *named])]
+    return [*GLOSSARY, *named]

@@ -26,9 +26,15 @@ def publish(*folders: str | Path, docs: str | Path = "docs") -> Path:
     if page.is_file() and b"`emcom publish` generates this page" not in page.read_bytes():
         raise EmcomError(f"{page} was not written by `emcom publish`. Move it, or choose another --docs.")
     for record in [_finished_record(folder) for folder in folders]:
-        write_json(Path(docs, "results", f"{Path(record['study']).name}.json"), record)
+        write_json(Path(docs, "results", f"{Path(_title(record).replace(' ', '-')).name}.json"), record)
     write_atomic(page, results_page(read_records(docs)))
     return page
+
+
+def _title(record: Mapping[str, Any]) -> str:
+    """A study on the user's data stands beside the same study on its own."""
+    data = (record.get("overrides") or {}).get("data")
+    return f"{record['study']} on {data}" if data else record["study"]
 
 
 def _finished_record(path: str | Path) -> dict[str, Any]:
@@ -41,7 +47,11 @@ def _finished_record(path: str | Path) -> dict[str, Any]:
 
 
 def read_records(docs: str | Path) -> list[dict[str, Any]]:
-    return [read_record(path, _RECORD_FIELDS) for path in sorted(Path(docs, "results").glob("*.json"))]
+    return [read_record(path, _RECORD_FIELDS) for path in sorted(Path(docs, "results").glob("*.json"), key=_stem)]
+
+
+def _stem(path: Path) -> str:
+    return path.stem
 
 
 def results_page(records: list[dict[str, Any]]) -> str:
@@ -59,7 +69,7 @@ def _section(record: Mapping[str, Any]) -> str:
         for name, value in how_run(record).items()
     ]
     blocks = [
-        f"## {_escaped(record['study'])}",
+        f"## {_escaped(_title(record))}",
         _escaped(f"{record['description'].rstrip('.')}. {tally(record['claims'])}"),
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
         "\n".join(facts),

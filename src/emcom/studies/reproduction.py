@@ -6,6 +6,7 @@ from typing import Any
 
 from emcom.api.start import GENERATED, data_name, seed_list
 from emcom.errors import EmcomError
+from emcom.report.wording import listed
 from emcom.runs.files import plain
 from emcom.settings.recipes import find, lineage, read_toml
 from emcom.settings.resolve import Flat, flatten_changes
@@ -66,6 +67,11 @@ def plan_study(
     options = [word for option, value in overrides.items() for word in (f"--{option}", str(value))]
     file = path.stem if path.parent == STUDIES else path.name
     notes = [f"These arms have no preset '{preset}': {', '.join(without)}."] if without else []
+    if study.paper_data:
+        own = [family.name for family in families if family.data is None]
+        used = "generated data" if data is None else data_name(data)
+        rest = f", and generated data for {listed(own)}" if data is not None and own else ""
+        notes.insert(0, f"The paper's data are {study.paper_data}. These results are on {used}{rest}.")
     about = {
         "description": study.description,
         "paper": study.paper,

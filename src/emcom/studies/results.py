@@ -38,7 +38,7 @@ class Results:
 
     @cached_property
     def sources(self) -> dict[str, Source]:
-        trained = {name: Source(name, run.summary, run.language) for name, run in self.runs.items()}
+        trained = {name: Source(name, run.summary, run.language, run.curves) for name, run in self.runs.items()}
         return trained | {name: Source(saved["arm"], saved, []) for name, saved in self.evaluations.items()}
 
     @property

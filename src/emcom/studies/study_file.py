@@ -34,6 +34,7 @@ class EvaluationEntry(Section):
 class Study(Section):
     description: str
     paper: str | None = None
+    paper_data: str | None = None
     notes: list[str] = Field(default_factory=list)
     recipe: str | None = None
     seeds: int | list[int] = 3

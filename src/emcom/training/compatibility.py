@@ -1,19 +1,76 @@
 """Refuses combinations of game, channel, agent and learner that cannot work, and says what would."""
 
-from emcom.core.game import Continuous, Game, OneShotGame
+from emcom.agents.agent import Sizes
+from emcom.agents.vision import are_several
+from emcom.core.game import Continuous, Game, OneShotGame, Round, Scene
 from emcom.errors import EmcomError
 from emcom.settings.numbers import highest
+from emcom.settings.relevance import is_on
 from emcom.settings.sections import Settings
 
 
-def check_compatible(settings: Settings, game: Game, *, has_scene: bool) -> None:
+def check_compatible(settings: Settings, game: Game, needs: Round | Sizes) -> None:
+    rules = _method_rules(settings, game, needs)
+    if isinstance(needs, Round):
+        rules += _pair_rules(settings, needs)
+    for broken, message in rules:
+        if broken:
+            raise EmcomError(message)
+
+
+def _pair_rules(settings: Settings, round: Round) -> list[tuple[bool, str]]:
+    agent, name = settings.agent, f"The game '{settings.game['kind']}'"
+    obverts = [agent.kind == "obverter", settings.learner.kind == "obverter"]
+    if settings.channel.signal != "none":
+        obverts.append(settings.channel.estimator == "obverter")
+    sees_alike = round.candidates is not None and round.candidates.shape[1:] == round.speaker_view.shape
+    return [
+        (
+            any(obverts) != all(obverts),
+            "The obverter technique is one whole. Use obverter for agent.kind, learner.kind and channel.estimator, "
+            "or for none.",
+        ),
+        (
+            any(obverts) and not sees_alike,
+            f"{name} does not show the listener what it shows the speaker, so no obverter can ask itself what it "
+            "would understand. Use agent.kind = pair.",
+        ),
+        (
+            any(obverts) and (settings.channel.signal != "sequence" or agent.cell not in ("gru", "lstm")),
+            "An obverter tries out symbols in turn. Use channel.signal = sequence and agent.cell = gru or lstm.",
+        ),
+        (
+            agent.cell == "transformer" and agent.embedding % agent.heads != 0,
+            "A transformer's width is shared among its heads. Make agent.embedding a multiple of agent.heads.",
+        ),
+        (
+            agent.sender != "target" and agent.kind == "pair" and not are_several(round.speaker_view.shape),
+            f"{name} shows the speaker nothing to compare the target with. Use agent.sender = target.",
+        ),
+        (
+            is_on(settings, "learner.naming") and round.label is None,
+            f"{name} has no labels here for learner.naming to teach. Use signal or pixels, with data in classes.",
+        ),
+    ]
+
+
+def _method_rules(settings: Settings, game: Game, needs: Round | Sizes) -> list[tuple[bool, str]]:
     channel, learner, agent = settings.channel, settings.learner, settings.agent.kind
     name, one_shot = f"The game '{settings.game['kind']}'", isinstance(game, OneShotGame)
     continuous, connected = isinstance(game.actions, Continuous), channel.signal != "none"
     gaussian_noise = channel.estimator == "dru" or channel.signal == "vector"
-    rules = [
-        (one_shot and agent != "pair", f"{name} has one speaker and one listener. Use agent.kind = pair."),
-        (not one_shot and agent == "pair", f"{name} has several steps. Use agent.kind = recurrent."),
+    paired, has_scene = agent in ("pair", "obverter"), isinstance(needs, Sizes) and isinstance(needs.view, Scene)
+    return [
+        (one_shot and not paired, f"{name} has one speaker and one listener. Use agent.kind = pair."),
+        (not one_shot and paired, f"{name} has several steps. Use agent.kind = recurrent."),
+        (
+            not one_shot and "obverter" in (learner.kind, channel.estimator),
+            f"{name} has several steps, and the obverter technique is for one message. Use another method.",
+        ),
+        (
+            agent == "recurrent" and settings.agent.cell not in ("gru", "lstm"),
+            f"agent.cell = {settings.agent.cell} is for one-shot games. Use gru or lstm.",
+        ),
         (
             agent == "modular" and not has_scene,
             f"{name} shows no set of entities for the modular agent to pool. Use agent.kind = recurrent.",
@@ -56,6 +113,3 @@ def check_compatible(settings: Settings, game: Game, *, has_scene: bool) -> None
             "Policy gradient explores real-valued actions through noise. Set learner.action_noise, say to 0.1.",
         ),
     ]
-    for broken, message in rules:
-        if broken:
-            raise EmcomError(message)

@@ -66,7 +66,7 @@ class Evaluator:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
         self.channel, game = experiment.arena.channel, experiment.game
-        self.usual = as_inputs(experiment.arena.strict())
+        self.usual = experiment.inputs.strict()
         self.held_out = self._variant(game.held_out())
         self.muted = self._variant(game.muted() if isinstance(game, SteppedGame) else None)
 
@@ -115,10 +115,9 @@ class Evaluator:
                 yield wanted(trace)
 
         metrics = estimates(untouched())
-        scores = {name: estimates(batches)["score"] for name, batches in under.items()}
-        if "holdout" in scores:
-            metrics = {"score": metrics["score"], "holdout_score": scores.pop("holdout")} | metrics
-        return Scores(metrics, scores)
+        if withheld := {f"holdout_{name}": found for name, found in estimates(under.pop("holdout", [])).items()}:
+            metrics = {"score": metrics["score"], "holdout_score": withheld["holdout_score"]} | metrics | withheld
+        return Scores(metrics, {name: estimates(batches)["score"] for name, batches in under.items()})
 
     def _conditions(self, agents: Agents, trace: Trace, number: int) -> dict[str, Trace]:
         messages, spoke = np.asarray(trace.episode.messages), np.asarray(trace.episode.spoke)

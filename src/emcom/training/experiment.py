@@ -4,25 +4,32 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import equinox as eqx
 import jax
 import numpy as np
 
 from emcom.agents.agent import Shake, Sizes
 from emcom.agents.modular import Modular
-from emcom.agents.pair import Pair
+from emcom.agents.obverter import Obverters
+from emcom.agents.pair import Partners
 from emcom.agents.recurrent import Recurrent
+from emcom.agents.vision import is_picture
 from emcom.channels.build import build_channel
 from emcom.core.check import check_shapes, key_shape
-from emcom.core.game import Game, OneShotGame, Round, Scene, SteppedGame
-from emcom.data.objects import Objects, generated_objects
-from emcom.games.objects import ObjectGame
+from emcom.core.game import Game, OneShotGame, Round, SteppedGame
+from emcom.data.objects import Objects
+from emcom.errors import EmcomError
+from emcom.games.data_game import DataGame
 from emcom.games.registry import GAMES, game_class, game_settings
 from emcom.learners.build import build_learner
 from emcom.learners.learner import Learner
+from emcom.metrics.captions import CaptionModel
 from emcom.play.arena import Arena
 from emcom.play.batch import Team
+from emcom.settings.relevance import is_on, unmet_need
 from emcom.settings.sections import Settings
 from emcom.training.compatibility import check_compatible
+from emcom.training.compiling import as_inputs
 
 
 @dataclass(frozen=True)
@@ -34,23 +41,34 @@ class Experiment:
     @classmethod
     def build(cls, settings: Settings, table: Objects | None = None) -> "Experiment":
         kind, values = settings.game["kind"], game_settings(settings.game)
-        settings = settings.model_copy(update={"game": {"kind": kind, **values}})
         game_type: Any = game_class(kind)
-        objects = table
-        if issubclass(game_type, ObjectGame):
-            objects = table or generated_objects(values["attributes"], values["values"], values["holdout"])
-            values["objects"] = objects
-        experiment = cls(settings, game_type(**values), objects)
+        objects, given = table, {}
+        if issubclass(game_type, DataGame):
+            objects = given["objects"] = table or game_type.own_objects(values)
+            game_type, decided = game_type.fitted_to(objects)
+            values |= decided
+        settings = settings.model_copy(update={"game": {"kind": kind, **values}})
+        experiment = cls(settings, game_type(**given, **values), objects)
         if kind not in GAMES:
             check_shapes(experiment.game)
-        check_compatible(
-            settings, experiment.game, has_scene=isinstance(getattr(experiment.needs, "view", None), Scene)
-        )
+        check_compatible(settings, experiment.game, experiment.needs)
+        if is_on(settings, "learner.kl") and not experiment.caption_model:
+            raise EmcomError("learner.kl needs captions or classes, and there are none. Give some, or set it to 0.")
         return experiment
 
     @cached_property
     def learner(self) -> Learner:
-        return build_learner(self.settings)
+        return build_learner(self.settings, self.caption_model if is_on(self.settings, "learner.kl") else None)
+
+    @cached_property
+    def caption_model(self) -> CaptionModel | None:
+        """Fitted to the game's captions, or the training rows'. Their classes stand in for captions if need be."""
+        if unmet_need(self.settings, "learner.kl") or not isinstance(self.game, OneShotGame):
+            return None
+        captions = self.game.captions()
+        if self.objects and (texts := self.objects.captions or self.objects.labels):
+            captions = [texts[row] for row in np.flatnonzero(~self.objects.held_out)]
+        return CaptionModel.fit(captions, self.settings.channel.vocab)
 
     @cached_property
     def arena(self) -> Arena:
@@ -59,19 +77,26 @@ class Experiment:
         unroll = self.settings.train.unroll and jax.default_backend() != "cpu"
         return Arena(self.game, build_channel(self.settings), self.learner.explorer(self.game.actions), shake, unroll)
 
+    @cached_property
+    def inputs(self) -> Arena:
+        """The arena on the device. Training and evaluation share it, so that a large table is there once."""
+        return as_inputs(self.arena)
+
     def new_team(self, seed: int) -> Team:
         rng, agent, needs = np.random.default_rng(seed), self.settings.agent, self.needs
         if isinstance(needs, Sizes):
             return (Modular if agent.kind == "modular" else Recurrent)(rng, agent, needs)
         assert isinstance(self.game, OneShotGame)
-        return Pair(rng, agent, self.arena.channel.signal, needs, self.game.actions)
+        return (Obverters if agent.kind == "obverter" else Partners)(
+            rng, agent, self.arena.channel, needs, self.game.actions
+        )
 
     @cached_property
     def needs(self) -> Round | Sizes:
         """The shapes that the agents must fit."""
         game = self.game
         if isinstance(game, OneShotGame):
-            return jax.eval_shape(lambda key: game.draw(key), key_shape())
+            return eqx.filter_eval_shape(lambda game, key: game.draw(key), game, key_shape())
         assert isinstance(game, SteppedGame)
 
         def first_agent(key: Any) -> Any:
@@ -85,10 +110,18 @@ class Experiment:
             game.agents, game.steps, view, signal.length * signal.width, game.actions.shape, message, goal_size
         )
 
+    @property
+    def sees_pictures(self) -> bool:
+        if not isinstance(round := self.needs, Round):
+            return False
+        return is_picture(round.speaker_view.shape) or (round.candidates is not None and round.candidates.ndim > 2)
+
     def about(self) -> dict[str, Any]:
         """What a report needs to know of the game, so that it never has to import one."""
         channel = self.arena.channel
         notes = [*(self.objects.notes if self.objects else ()), *self.game.notes()]
         notes.append(channel.signal.describe() if channel.connected else "The agents have no channel.")
+        if is_on(self.settings, "learner.kl") and self.objects and not self.objects.captions:
+            notes.append("The data have no captions, so the language model is fitted to the names of the classes.")
         description = (type(self.game).__doc__ or type(self.game).__name__).strip().splitlines()[0]
         return {"game": description, "score": self.game.score_name, "notes": notes}

@@ -28,7 +28,7 @@ class Picks(NamedTuple):
 
     episodes: Int[ArrayLike, " batch"]
     places: Int[ArrayLike, " batch"]
-    """Each one-shot round's target, as `draw_at` takes it."""
+    """The target of each of the batch's one-shot rounds, as `draw_at` takes it."""
 
 
 def _over_seeds(function: Any, state: Any) -> Any:
@@ -71,6 +71,8 @@ def play_strictly(
     picks: Picks,
 ) -> Trace:
     """One seed's batch of evaluation. `when` is the update, the stream of randomness and the batch's number."""
-    keys = episode_keys(key, when[1], when[2], len(tampering.replaces))[picks.episodes]
+    keys = episode_keys(key, when[1], when[2], len(tampering.replaces))
     place = jnp.reshape(picks.places, (-1, 1, 1)) if isinstance(arena.game, OneShotGame) else None
-    return play(at_update(arena, when[0]), team, Script(tampering=tampering, place=place), keys)
+    return play(
+        at_update(arena, when[0]), team, Script(tampering=tampering, place=place), keys, jnp.asarray(picks.episodes)
+    )

@@ -7,6 +7,7 @@ import jax
 
 from emcom.agents.agent import Sizes
 from emcom.errors import EmcomError
+from emcom.games.pictures.rules import Lineup
 from emcom.training.evaluator import BATCH
 from emcom.training.experiment import Experiment
 from emcom.training.trainer import usable_cores
@@ -15,6 +16,7 @@ _BYTES = 4
 _COPIES_OF_A_WEIGHT = 6
 """The weight and two moments, before and after a chunk."""
 _ARRAYS_A_LAYER = 4
+_PIXELS_A_PATCH = 48
 
 
 def least_bytes(experiment: Experiment, seeds: int, at_once: int) -> int:
@@ -26,10 +28,12 @@ def least_bytes(experiment: Experiment, seeds: int, at_once: int) -> int:
         layers = needs.agents + len(needs.view.entities) if agent.kind == "modular" else agent.layers
         features = sum(leaf.size for leaf in jax.tree.leaves(needs.view))
     else:
-        features = needs.speaker_view.size
-        candidates = 0 if needs.candidates is None else len(needs.candidates)
-        turns, layers = 1, 2 * (signal.length if signal.serial else 1) + candidates // _ARRAYS_A_LAYER
-        seen = candidates * features
+        # Rounds that share their candidates add one each.
+        shown = 0 if needs.candidates is None else 1 if isinstance(experiment.game, Lineup) else len(needs.candidates)
+        turns, layers = 1, 2 * signal.turns[0] + shown // _ARRAYS_A_LAYER
+        features, seen = needs.speaker_view.size, (1 + shown) * needs.speaker_view.size
+        if experiment.sees_pictures:
+            features, seen = agent.filters, seen * (1 + agent.filters // _PIXELS_A_PATCH)
     weights = agent.hidden * (4 * agent.hidden + features + signal.choices)
     recorded = turns * (3 * message + math.prod(experiment.game.actions.shape)) + seen
     kept = recorded + turns * layers * agent.hidden * _ARRAYS_A_LAYER

@@ -34,7 +34,7 @@ class Trainer:
     """
 
     def __init__(self, experiment: Experiment, seeds: Seeds, *, vectorise: bool | None = None) -> None:
-        self.fixed = (*as_inputs((experiment.arena, experiment.learner)), experiment.settings.train.batch)
+        self.fixed = (experiment.inputs, as_inputs(experiment.learner), experiment.settings.train.batch)
         together = jax.default_backend() != "cpu" if vectorise is None else vectorise
         groups = [seeds] if together else [rows(seeds, slice(row, row + 1)) for row in range(len(seeds.key))]
         self.groups = jax.device_put(groups)

@@ -1,0 +1,41 @@
+"""What the games that take `--data` share."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int, PRNGKeyArray
+
+from emcom.core.game import OneShotGame, Reference, Round
+from emcom.data.objects import Objects
+
+
+class DataGame(OneShotGame):
+    """Its first field is `objects`: the user's, or else what `own_objects` gives."""
+
+    @classmethod
+    def own_objects(cls, settings: dict[str, Any]) -> Objects | None:
+        """The objects to play with when the user gives none. None for a game that draws its own as it goes."""
+        return None
+
+    @classmethod
+    def fitted_to(cls, objects: Objects | None) -> tuple[type["DataGame"], dict[str, Any]]:
+        """The game that these objects call for, and any of its settings that they decide."""
+        return cls, {}
+
+    @staticmethod
+    def split(table: Objects, holdout: float) -> Objects:
+        """A table's objects, withheld in the way that tests this game."""
+        return table
+
+    def guess(self, round: Round, key: PRNGKeyArray) -> Int[Array, "*parts"]:
+        return jax.random.categorical(key, jnp.where(self.legal(), 0.0, -jnp.inf))
+
+
+def picking_references(candidates: int) -> dict[str, Reference]:
+    """For a listener that picks among candidates which are all drawn alike."""
+    return {
+        "chance": Reference(1 / candidates, "Picking at random."),
+        "silent": Reference(1 / candidates, "Every candidate is as likely to be the target."),
+        "oracle": Reference(1.0, "A listener that sees the target."),
+    }

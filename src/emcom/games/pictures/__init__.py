@@ -1,0 +1,1 @@
+"""One-shot games on pictures: generated shapes, or the user's own pictures or features."""

@@ -1,0 +1,45 @@
+"""Grounds a speaker's symbols by teaching it the targets' names between games (Lazaridou et al., 2017)."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from emcom.channels.channel import Channel
+from emcom.core.game import Continuous, Discrete
+from emcom.core.samplers import Sampler
+from emcom.core.types import Number
+from emcom.learners.learner import Descent, Learned, Learner, Play
+from emcom.learners.terms import picked
+from emcom.play.arena import Script
+from emcom.play.batch import Team
+
+
+class Naming(Learner):
+    """Gives a share of another learner's updates to naming. Label n is symbol n + 1, as far as the symbols go."""
+
+    descent: Descent
+    learner: Learner
+    share: Number
+
+    def start(self, team: Team) -> Learned:
+        return self.learner.start(team)
+
+    def explorer(self, actions: Discrete | Continuous) -> Sampler:
+        return self.learner.explorer(actions)
+
+    def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
+        signal = channel.signal
+
+        def loss(team: Any) -> Float[Array, ""]:
+            # Only the rounds are used, so the compiler drops the play.
+            rounds = play(learned.team, Script()).states
+            logits = jax.vmap(lambda view: team.speaker.name(view, signal))(rounds.speaker_view)
+            return -picked(jax.nn.log_softmax(logits), rounds.label + signal.choices - signal.width).mean()
+
+        return jax.lax.cond(
+            jnp.floor((number + 1) * self.share) > jnp.floor(number * self.share),
+            lambda: self.descent.apply(learned, jax.grad(loss)(learned.team)),
+            lambda: self.learner.update(learned, play, channel, number),
+        )
