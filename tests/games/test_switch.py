@@ -7,7 +7,7 @@ import pytest
 
 import emcom
 from emcom.core.rollout import advance
-from emcom.games.switch import TELL, WAIT, State, Switch
+from emcom.games.switch import OFF, ON, TELL, WAIT, State, Switch
 
 
 def every_schedule(game):
@@ -22,7 +22,7 @@ def exact_value(game, policy):
             state, rewards, running = advance(game, *carry, policy(carry[0], None), None)
             return (state, running), rewards[0]
 
-        start = State(visitors, jnp.asarray(0), jnp.zeros(game.agents, int))
+        start = game.reset(jax.random.key(0))._replace(visitors=visitors)
         return jax.lax.scan(day, (start, jnp.asarray(True)), length=game.steps)[1].sum()
 
     rewards = np.asarray(jax.jit(jax.vmap(play))(every_schedule(game)))
@@ -64,3 +64,24 @@ def test_only_the_prisoner_in_the_room_reads_or_writes_the_bulb_or_tells():
 def test_too_few_days_are_refused():
     with pytest.raises(emcom.EmcomError, match="cannot all visit"):
         Switch(agents=5, steps=4)
+
+
+def test_a_real_bulb_carries_the_best_one_bit_protocol_for_four(simulate):
+    def parity(game):
+        def policy(state, key):
+            in_room, lit = game.observe(state).T > 0
+            after = lit ^ (state.visits == 0)
+            return in_room * jnp.where(state.day == 9, ~after * TELL, jnp.where(after, ON, OFF))
+
+        return {"parity": policy}
+
+    game = Switch(agents=4, bulb=True)
+    assert simulate(game, parity(game), 65536)["parity"]["score"] == pytest.approx(203097 / 262144, abs=0.005)
+    assert simulate(game.muted(), parity(game.muted()))["parity"]["score"] < 0.55
+
+
+def test_in_a_warm_up_only_the_last_days_visitor_may_tell():
+    game = Switch(warm_up=10)
+    days = jax.vmap(lambda day: game.reset(jax.random.key(0))._replace(day=day))(jnp.arange(6))
+    for variant, early in ((game.in_training(9), 0), (game.in_training(10), 1), (game, 1)):
+        assert jax.vmap(variant.legal)(days)[..., TELL].sum(1).tolist() == [early] * 5 + [1]

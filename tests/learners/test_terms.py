@@ -8,6 +8,7 @@ from scipy.stats import entropy
 
 from emcom.channels.channel import Speech
 from emcom.learners import terms
+from emcom.learners.maxq import returns_until
 from emcom.learners.terms import categorical, dirichlet_reward, lambda_returns, standardised
 from emcom.metrics.captions import CaptionModel
 from emcom.play.arena import Trace
@@ -55,3 +56,14 @@ def test_the_divergence_from_a_bigram_model_matches_scipy():
     priors = np.exp(model.log_chances)[[0, 1, 4]][:, [0, 1, 2, 3, 4, 4]]
     expected = entropy(softmax(logits, 1), priors, axis=1).sum()
     assert terms.divergence_from(model.log_chances, trace).item() == pytest.approx(expected, rel=1e-4)
+
+
+def test_an_endless_game_values_what_would_have_followed():
+    rewards, values = one_agent([1.0, 1.0, 1.0]), one_agent([0.0, 0.0, 8.0])
+    assert lambda_returns(rewards, values, rewards > 0, 0.5, 1.0, endless=True).ravel().tolist() == [3.5, 5, 8]
+
+
+def test_a_subtasks_return_runs_until_the_next_choice():
+    rewards, ends = one_agent([1.0, 2.0, 4.0, 8.0]), one_agent([True, False, True, False])
+    returns = returns_until(rewards, ends, one_agent([0.0, 0.0, 40.0, 0.0]), 0.5)
+    assert np.array_equal(returns.ravel(), [12, 22, np.nan, np.nan], equal_nan=True)

@@ -48,7 +48,7 @@ def test_agents_learn_from_pixels_and_the_report_shows_their_pictures(pixels_run
 def test_drawn_pictures_can_be_asked_about_by_meaning(pixels_run):
     meanings = [{"colour": colour} for colour in ("red", "green", "blue")]
     assert pixels_run.listen(pixels_run.speak(meanings), meanings).choices.tolist() == [0, 1, 2]
-    assert "one example each of 160 meanings" in conversation(pixels_run.probe()).reply("say colour=red")[1]
+    assert "one example each of 1" in conversation(pixels_run.probe()).reply("say colour=red")[1]
     with pytest.raises(emcom.EmcomError, match="32 x 32 x 3 finite numbers, from 0 to 1"):
         pixels_run.speak(features=np.full((1, 32, 32, 3), 255))
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from emcom.channels import controls
+from emcom.channels.hearing import Said, hear
 from emcom.learners.learner import replay_of
+from emcom.learners.replay import Replay
 from emcom.play.arena import Script
 from emcom.play.batch import play
 from emcom.settings.resolve import resolve
@@ -79,3 +81,57 @@ def test_a_world_asked_for_50_steps_runs_50_and_absent_agents_are_silent():
     assert (trace.states.time[:, -1] == 50).all()
     assert np.array_equal(trace.episode.spoke, trace.states.present[:, :-1])
     assert np.isfinite(trace.guess_error).all()
+
+
+def test_each_round_within_a_step_can_be_muted_and_then_nothing_of_the_others_arrives():
+    arena, agent = build("levers-commnet", channel={"length": 3}, game={"pool": 6})
+    talking = played(arena.strict(), agent)
+    muted = played(arena.strict(), agent, Script(tampering=controls.mute(talking.episode.messages)))
+    assert talking.episode.messages.shape == (64, 1, 5, 6)
+    first = muted.states.identities[:, 0] == 0
+    assert np.ptp(muted.outputs[:, 0][first], 0).max() < 1e-5
+    assert np.ptp(talking.outputs[:, 0][first], 0).max() > 1e-3
+
+
+def test_commnet_hears_the_mean_of_the_other_cars_in_range():
+    for reach in (0, 3):
+        arena, _ = build("traffic-commnet", channel={"range": reach}, game={"agents": 4})
+        state = arena.game.reset(KEYS[0])._replace(progress=np.array([0, 2, 9, 1]))
+        said = Said(np.float32([[1], [2], [6], [100]]), np.array([True, True, True, False]))
+        means = hear(arena.game, arena.channel, state, said).mean_heard.ravel().tolist()
+        assert means == ([2, 1, 0, 1.5] if reach else [4, 3.5, 1.5, 3])
+
+
+def test_a_new_car_remembers_nothing_of_its_seats_last_one():
+    changes = {
+        "agent": {"cell": "lstm", "hops": 0},
+        "channel": {"signal": "none"},
+        "game": {"agents": 1, "level": "easy"},
+    }
+    arena, agent = build("traffic-commnet", **changes)
+    trace = played(arena, agent, Script(np.zeros((64, 20, 1), np.int32)))
+    new = trace.newcomers & (trace.states.route[:, :-1] == 0)
+    assert (trace.newcomers.sum(1) > 1).any()
+    assert np.ptp(trace.values[new]) < 1e-6
+
+
+def test_a_shut_gate_sends_nothing_and_costs_nothing():
+    arena, agent = build(
+        "levers-commnet", channel={"signal": "gated", "estimator": "reinforce", "cost": 0.5}, agent={"hops": 1}
+    )
+    trace = played(arena, agent)
+    gates, vectors = trace.episode.messages[..., 0], trace.episode.messages[..., 1:]
+    assert set(gates.ravel()) == {0, 1}
+    assert np.array_equal(vectors.any(-1), gates == 1)
+    assert np.array_equal(trace.prices, gates / 2)
+
+
+def test_replay_gives_back_episodes_as_they_were_played():
+    replay, batch = Replay(12, (2, 1), None), 4
+    memory, exchange = replay.start(), jax.jit(replay.exchange)
+    for number in range(6):
+        ids = np.arange(batch, dtype=np.uint32) + batch * number + 1
+        keys = jax.random.wrap_key_data(np.stack([ids, ids], 1))
+        memory, drawn, script = exchange(memory, keys, Script(np.int32(ids).repeat(2).reshape(4, 2, 1)), number)
+        assert np.array_equal(jax.random.key_data(drawn)[:, 0], script.actions[:, 0, 0])
+        assert max(0, ids[-1] - 12) < script.actions.min() <= script.actions.max() <= ids[-1]

@@ -1,15 +1,16 @@
-"""What an agent of a stepped game takes and gives. All agents of a game share one set of weights."""
+"""What an agent of a stepped game takes and gives. One set of weights serves all, unless they are `Separate`."""
 
 import math
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
-from emcom.core.game import Scene
+from emcom.agents.layers import Linear
+from emcom.core.game import OneHot, Scene
 from emcom.core.types import Number
 
 
@@ -18,8 +19,12 @@ class Percept(NamedTuple):
     heard: Float[Array, "speakers wire"]
     """Zeros for a speaker that is not audible."""
     audible: Bool[Array, " speakers"]
+    mean_heard: Float[Array, " wire"]
     last_action: Float[Array, " action"]
+    last_wire: Float[Array, " wire"]
     seat: Int[Array, ""]
+    hop: int = None  # type: ignore[assignment]
+    """How many rounds of talk this step has had."""
 
 
 class Decision(NamedTuple):
@@ -28,6 +33,10 @@ class Decision(NamedTuple):
     message: Float[Array, "length choices"]
     value: Float[Array, ""]
     guesses: Float[Array, "others goal"] | None = None
+    beliefs: Float[Array, " values"] | None = None
+    """Logits for the game's `unknowns`."""
+    workings: PyTree = None
+    """Whatever else this kind of agent must tell its learner."""
 
 
 class Shake(NamedTuple):
@@ -35,6 +44,8 @@ class Shake(NamedTuple):
 
     dropout: Number | None = None
     memory_noise: Number | None = None
+    epsilon: Number | None = None
+    """For agents that explore by themselves."""
     key: PRNGKeyArray | None = None
 
     def kept(self, shape: tuple[int, ...]) -> tuple[Bool[Array, "..."] | None, Float[Array, ""] | None]:
@@ -64,10 +75,29 @@ class Sizes(NamedTuple):
     action: tuple[int, ...]
     message: tuple[int, int]
     goal: int
+    unknowns: int = 0
+    """Their number of values, if the agent is to guess them."""
+
+    @property
+    def features(self) -> int:
+        return sum(part.size for part in _parts(self.view))
 
     @property
     def outputs(self) -> int:
         return math.prod(self.action) + math.prod(self.message) + 1
+
+
+def _parts(view: PyTree) -> list[Any]:
+    return jax.tree.leaves(view, is_leaf=lambda part: isinstance(part, OneHot))
+
+
+def flat_view(view: PyTree) -> Float[Array, " features"]:
+    dense = (jax.nn.one_hot(part.index, part.size) if isinstance(part, OneHot) else part for part in _parts(view))
+    return jnp.concatenate([part.ravel().astype(float) for part in dense])
+
+
+def embedded(layer: Linear, view: PyTree) -> Float[Array, " outputs"]:
+    return jnp.asarray(layer.weight)[view.index] + layer.bias if isinstance(view, OneHot) else layer(flat_view(view))
 
 
 def decide(outputs: Float[Array, " outputs"], action: tuple[int, ...], message: tuple[int, int]) -> Decision:
@@ -88,3 +118,10 @@ class Agent(eqx.Module):
     @abstractmethod
     def __call__(self, memory: PyTree, percept: Percept, shake: Shake) -> tuple[PyTree, Decision]:
         """One step of one agent."""
+
+
+class Separate(eqx.Module):
+    """Agents of one build, each with weights of its own."""
+
+    members: Agent
+    """Every array leads with an axis of agents."""

@@ -107,4 +107,18 @@ class LSTM(Cell):
         return jax.nn.sigmoid(read) * jnp.tanh(store), store
 
 
-CELLS: dict[str, type[GRU] | type[LSTM]] = {"gru": GRU, "lstm": LSTM}
+class RNN(Cell):
+    input: Linear
+    recurrent: Float[Array, "hidden gates"]
+
+    def __init__(self, rng: np.random.Generator, inputs: int, hidden: int) -> None:
+        self.input, self.recurrent = Linear(rng, inputs, hidden), weights(rng, hidden, hidden, 0.5)
+
+    def start(self, output: Float[Array, " hidden"]) -> CellState:
+        return (output,)
+
+    def gate(self, state: CellState, fed: Float[Array, " gates"], fed_back: Float[Array, " gates"]) -> CellState:
+        return (jnp.tanh(fed + fed_back),)
+
+
+CELLS: dict[str, type[GRU] | type[LSTM] | type[RNN]] = {"gru": GRU, "lstm": LSTM, "rnn": RNN}

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from emcom.agents.layers import normalised
-from emcom.agents.listeners import LISTENERS, Listener, RecurrentListener
+from emcom.agents.listeners import LISTENERS, Listener, PlainListener, RecurrentListener
 from emcom.agents.speakers import SPEAKERS, RecurrentSpeaker, Speaker
 from emcom.agents.vision import Eye, eye_for
 from emcom.channels.channel import Channel
@@ -40,6 +40,7 @@ class Partners(Pair):
     speaker: Speaker
     listener: Listener
     candidate_encoder: Eye | None
+    shortcut: Listener | None
 
     def __init__(
         self, rng: np.random.Generator, settings: AgentSettings, channel: Channel, round: Round, answers: Discrete
@@ -49,6 +50,7 @@ class Partners(Pair):
         outputs = math.prod(answers.shape) if shown is None else hidden
         self.listener = LISTENERS.get(settings.cell, RecurrentListener)(rng, settings, channel.signal, outputs)
         self.candidate_encoder = None if shown is None else eye_for(rng, settings, shown.shape[1:], hidden)
+        self.shortcut = PlainListener(rng, settings, channel.signal, outputs) if settings.shortcut else None
 
     def look(self, candidate: Float[Array, "*view"]) -> Float[Array, " hidden"]:
         assert self.candidate_encoder
@@ -57,7 +59,7 @@ class Partners(Pair):
     def answer(
         self, wire: Wire, signal: Signal, looks: Float[Array, "choices hidden"] | None
     ) -> Float[Array, " answers"]:
-        understood = self.listener(wire, signal)
+        understood = self.listener(wire, signal) + (self.shortcut(wire, signal) if self.shortcut else 0)
         if looks is None:
             return understood
         # A few candidates are each round's own, and a batch of tiny matrix products is slow.

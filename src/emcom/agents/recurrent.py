@@ -1,13 +1,15 @@
-"""The recurrent agent of DIAL and its kin."""
+"""The agent of DIAL and its kin. Without cells, it is DQN's."""
 
 import math
+from itertools import compress
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float
 
-from emcom.agents.agent import Agent, Decision, Percept, Shake, Sizes, decide
+from emcom.agents.agent import Agent, Decision, Percept, Shake, Sizes, decide, flat_view
 from emcom.agents.layers import CELLS, Cell, CellState, Linear
 from emcom.settings.sections import AgentSettings
 
@@ -19,17 +21,29 @@ class Recurrent(Agent):
     cells: tuple[Cell, ...]
     hidden: Linear
     head: Linear
+    belief_head: Linear | None
+    shortcut: tuple[Linear, Linear] | None
+    """From the view to the message. In the cells, a view that one's own actions do not need is soon trained away."""
     action: tuple[int, ...] = eqx.field(static=True)
     message: tuple[int, int] = eqx.field(static=True)
+    remembers: tuple[bool, bool] = eqx.field(static=True)
+    """Whether it is told its last action, and its last message."""
 
     def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
-        view = sum(leaf.size for leaf in jax.tree.leaves(sizes.view))
-        inputs = view + sizes.wire + math.prod(sizes.action) + sizes.agents
-        self.encoder = Linear(rng, inputs, settings.embedding, scale=2.0)
-        widths = [settings.embedding] + [settings.hidden] * (settings.layers - 1)
+        self.remembers = settings.last_action, settings.last_message
+        own = math.prod(sizes.action) * settings.last_action + sizes.wire * settings.last_message
+        width = settings.embedding if settings.cell in CELLS else settings.hidden
+        self.encoder = Linear(rng, sizes.features + sizes.wire + own + sizes.agents, width, scale=2.0)
+        self.encoder.weight[sizes.features : sizes.features + sizes.wire] *= settings.loudness
+        widths = [width] + [settings.hidden] * (settings.layers - 1) if settings.cell in CELLS else []
         self.cells = tuple(CELLS[settings.cell](rng, width, settings.hidden) for width in widths)
         self.hidden = Linear(rng, settings.hidden, settings.hidden)
         self.head = Linear(rng, settings.hidden, sizes.outputs)
+        self.belief_head = Linear(rng, settings.hidden, sizes.unknowns) if sizes.unknowns else None
+        self.shortcut = None
+        if settings.shortcut:
+            first = Linear(rng, sizes.features, settings.hidden, 2.0)
+            self.shortcut = first, Linear(rng, settings.hidden, math.prod(sizes.message), 2.0)
         self.action, self.message = sizes.action, sizes.message
 
     def start(self, agents: int) -> tuple[CellState, ...]:
@@ -38,12 +52,20 @@ class Recurrent(Agent):
     def __call__(
         self, memory: tuple[CellState, ...], percept: Percept, shake: Shake
     ) -> tuple[tuple[CellState, ...], Decision]:
+        own = compress((percept.last_action, percept.last_wire), self.remembers)
+        seat = jax.nn.one_hot(percept.seat, len(percept.audible))
         # The mean hides who spoke, as a light bulb does.
-        heard = percept.heard.sum(0) / jnp.maximum(percept.audible.sum(), 1)
-        view = [leaf.ravel().astype(float) for leaf in jax.tree.leaves(percept.view)]
-        index = jax.nn.one_hot(percept.seat, len(percept.audible))
-        inputs = jnp.concatenate([*view, heard, percept.last_action, index])
+        inputs = jnp.concatenate([flat_view(percept.view), percept.mean_heard, *own, seat])
+        states = self._stepped(memory, inputs) if self.cells else ()
+        top = states[-1][0] if states else jax.nn.relu(self.encoder(inputs))
+        top = jax.nn.relu(self.hidden(top))
+        decision = decide(self.head(top), self.action, self.message)
+        if self.shortcut:
+            direct = self.shortcut[1](jax.nn.relu(self.shortcut[0](flat_view(percept.view))))
+            decision = decision._replace(message=decision.message + direct.reshape(self.message))
+        return states, decision._replace(beliefs=self.belief_head and self.belief_head(top))
 
+    def _stepped(self, memory: tuple[CellState, ...], inputs: Float[Array, " inputs"]) -> tuple[CellState, ...]:
         first = self.cells[0]
         if len(inputs) < self.encoder.bias.size:
             # With few inputs, the embedding and the cell's projection are cheaper as one product.
@@ -53,5 +75,4 @@ class Recurrent(Agent):
         states = [first(memory[0], fed)]
         for cell, state in zip(self.cells[1:], memory[1:], strict=True):
             states.append(cell(state, cell.input(states[-1][0])))
-        outputs = self.head(jax.nn.relu(self.hidden(states[-1][0])))
-        return tuple(states), decide(outputs, self.action, self.message)
+        return tuple(states)

@@ -38,6 +38,8 @@ class Speaker(eqx.Module):
     baseline: Linear
     sharpness: Linear | None
     """Sets the Gumbel-softmax's temperature from the speaker's state."""
+    shortcut: Linear | None
+    """Adds to every turn's logits straight from the view, so that the turns say different things from the start."""
 
     def __init__(
         self, rng: np.random.Generator, settings: AgentSettings, channel: Channel, view: tuple[int, ...]
@@ -52,6 +54,7 @@ class Speaker(eqx.Module):
             self.head.bias[:: signal.choices] = -2.0
         self.baseline = Linear(rng, width, 1, scale=0.1)
         self.sharpness = Linear(rng, width, 1, scale=0.1) if channel.learns_temperature else None
+        self.shortcut = Linear(rng, width, signal.length * signal.choices) if settings.shortcut else None
 
     @property
     def eye(self) -> Eye:
@@ -75,13 +78,16 @@ class Speaker(eqx.Module):
         state, fed, step, feed_back = self._voice(encoded)
 
         def turn(carry: tuple[PyTree, Array], inputs: Any) -> tuple[tuple[PyTree, Array], Speech]:
-            number, draws, forced = inputs
+            number, draws, forced, direct = inputs
             state, output = step(*carry, number)
             tuned = channel if self.sharpness is None else channel.sharpened(jax.nn.softplus(self.sharpness(output)[0]))
-            speech = tuned.choose(self.head(output).reshape(slots, -1), draws, forced)
+            speech = tuned.choose(
+                self.head(output).reshape(slots, -1) + (0 if direct is None else direct), draws, forced
+            )
             return (state, feed_back(speech.weights.ravel())), speech
 
-        by_turn = jax.tree.map(lambda array: array.reshape(turns, slots, *array.shape[1:]), (draws, forced))
+        direct = self.shortcut and self.shortcut(encoded).reshape(channel.signal.length, -1)
+        by_turn = jax.tree.map(lambda array: array.reshape(turns, slots, *array.shape[1:]), (draws, forced, direct))
         _, speech = jax.lax.scan(turn, (state, fed), (jnp.arange(turns), *by_turn), unroll=MOST_UNROLLED)
         speech = jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), speech)
         return speech, self.baseline(jax.lax.stop_gradient(encoded))[0]
@@ -89,8 +95,9 @@ class Speaker(eqx.Module):
     def name(self, view: Float[Array, "*view"], signal: Signal) -> Float[Array, " choices"]:
         """The logits of the first symbol, when the target is seen alone."""
         encoded = self.encoder(view, alone=True) if isinstance(self.encoder, Comparer) else self.encoder(view)
-        state, fed, step, _ = self._voice(normalised(encoded))
-        return self.head(step(state, fed, jnp.asarray(0))[1])[: signal.choices]
+        state, fed, step, _ = self._voice(encoded := normalised(encoded))
+        logits = self.head(step(state, fed, jnp.asarray(0))[1])[: signal.choices]
+        return logits + (self.shortcut(encoded)[: signal.choices] if self.shortcut else 0)
 
 
 class RecurrentSpeaker(Speaker):

@@ -14,7 +14,7 @@ from emcom.errors import Interrupted
 from emcom.runs.files import write_json
 from emcom.runs.folder import FORMAT, RunFolder, resume_command
 from emcom.training.checkpoint import named_arrays, write_arrays
-from emcom.training.compiling import CURVES, SAMPLING, use_compile_cache
+from emcom.training.compiling import CURVES, use_compile_cache
 from emcom.training.evaluator import Agents, Evaluator, estimates
 from emcom.training.experiment import Experiment
 from emcom.training.loop import Loop, Point
@@ -43,7 +43,9 @@ def _point(evaluator: Evaluator, agents: Agents) -> Point:
     from emcom.probes.language import track_language
 
     trace = evaluator.play(agents, CURVES)
-    point: Point = {name: estimate.mean for name, estimate in estimates([trace.episode.measures]).items()}
+    point: Point = {
+        name: estimate.mean for name, estimate in estimates([trace.episode.measures], evaluator.experiment.game).items()
+    }
     if evaluator.held_out:
         withheld = evaluator.play(agents, CURVES, arena=evaluator.held_out)
         point["holdout_score"] = estimates([withheld.episode.measures])["score"].mean
@@ -71,16 +73,23 @@ def _write_results(evaluator: Evaluator, folder: RunFolder, loop: Loop) -> None:
 def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agents]) -> None:
     """The episodes, replays and analyses from which a report is built."""
     from emcom.probes.language import analyse_language
+    from emcom.probes.protocol import protocol_tree
+    from emcom.probes.sample import Sample
+    from emcom.probes.talk_map import talk_map
 
     game, episodes = evaluator.experiment.game, []
     replays: list[Any] = []
+    findings: list[Any] = []
     for row, agents in enumerate(everyone):
-        trace = evaluator.play(agents, SAMPLING)
+        trace = (sample := Sample(evaluator, agents)).trace
         episodes.append(jax.tree.map(lambda array: array[:_SAVED_EPISODES].copy(), trace.episode))
         if isinstance(game, SteppedGame) and agents.finite and row < _REPLAYED_SEEDS:
             replays += [draw_replay(game, rows(trace, index), agents.seed) for index in range(_REPLAYS_A_SEED)]
+            findings += [protocol_tree(sample), talk_map(sample)]
     write_arrays(folder.episodes_path, named_arrays(jax.tree.map(lambda *parts: np.stack(parts), *episodes)))
     write_json(folder.replays_path, [replay for replay in replays if replay], indent=None)
+    if any(findings):
+        write_json(folder.findings_path, [finding for finding in findings if finding], indent=None)
 
     def analyse(row: int, agents: Agents) -> Any:
         return analyse_language(evaluator, agents, illustrated=row < _REPLAYED_SEEDS) if agents.finite else None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from emcom.channels.channel import Channel
-from emcom.channels.signals import Bits, Sequence, Signal, Symbols, Vector
+from emcom.channels.signals import Bits, GatedVector, Sequence, Signal, Symbols, Vector
 from emcom.core.samplers import EpsilonGreedy, Gaussian, Greedy, GumbelSoftmax, Softmax
 from emcom.settings.numbers import Schedule
 from emcom.settings.sections import Settings
@@ -13,13 +13,15 @@ def build_channel(settings: Settings) -> Channel:
     # Any number here may be a schedule, which the compiled program turns into its value.
     channel: Any = settings.channel
     epsilon: Any = settings.learner.epsilon
+    hops = {"commnet": settings.agent.hops, "hierarchy": 2}.get(settings.agent.kind, 0)
     if channel.signal == "none":
-        return Channel(Bits(1), Greedy(), credit=None, connected=False)
+        return Channel(Bits(1), Greedy(), credit=None, connected=False, hops=hops)
     signal: Signal = {
         "bits": Bits(channel.length),
         "symbol": Symbols(channel.length, channel.vocab),
         "sequence": Sequence(channel.length, channel.vocab),
         "vector": Vector(channel.length),
+        "gated": GatedVector(channel.length + 1),
     }[channel.signal]
     # A bit has two outputs, and DIAL's noise belongs on their difference.
     deviation = _scaled(channel.noise, 0.5**0.5) if channel.signal == "bits" else channel.noise
@@ -31,11 +33,15 @@ def build_channel(settings: Settings) -> Channel:
         "q": (EpsilonGreedy(epsilon), "q"),
         "direct": (Greedy(), None),
         "obverter": (Greedy(), None),
+        "fixed": (Greedy(), None),
     }[channel.estimator]
     in_medium = channel.estimator != "dru" and channel.noise != 0
     cost = 0.0 if channel.signal == "symbol" else channel.cost
     learns = channel.learned_temperature and isinstance(sampler, GumbelSoftmax)
-    return Channel(signal, sampler, credit, cost, channel.noise if in_medium else None, learns_temperature=learns)
+    noise = channel.noise if in_medium else None
+    return Channel(
+        signal, sampler, credit, cost, noise, learns_temperature=learns, hops=hops, range=channel.range or None
+    )
 
 
 def _scaled(number: float | Schedule, factor: float) -> Any:

@@ -39,6 +39,13 @@ class Channel(eqx.Module):
     """The chance that a symbol or bit is redrawn at random, or the deviation added to a vector."""
     connected: bool = True
     learns_temperature: bool = False
+    hops: int = 0
+    """Rounds of talk within a step. With none, a message is heard on the next step."""
+    range: Number | None = None
+
+    @property
+    def rounds(self) -> int:
+        return max(self.hops, 1)
 
     def hard(self) -> Self:
         """The channel as it is evaluated: the likeliest real symbols."""
@@ -66,7 +73,7 @@ class Channel(eqx.Module):
     ) -> Speech:
         perturbed = self.sampler.perturb(logits, draws)
         choices = perturbed.argmax(-1) if forced is None else forced
-        return Speech(logits, self.sampler.relax(perturbed, choices) if self.signal.discrete else logits, choices)
+        return Speech(logits, self.signal.weights(logits, self.sampler.relax(perturbed, choices)), choices)
 
     def send(self, speech: Speech, speaks: Bool[Array, "*batch"]) -> tuple[Wire, Message]:
         """What travels and what is recorded. Both are empty for an agent that may not speak."""
@@ -84,7 +91,7 @@ class Channel(eqx.Module):
         if self.noise is None or draws is None:
             return wire
         if not self.signal.discrete:
-            return wire + self.noise * draws
+            return self.signal.disturbed(wire, self.noise * draws)
         if self.signal.serial:
             redrawn = jax.nn.one_hot((draws[..., 1] * self.signal.width).astype(int), self.signal.width)
             redrawn *= wire.sum(-1, keepdims=True)

@@ -48,8 +48,15 @@ class Signal(eqx.Module):
     @abstractmethod
     def record(self, weights: Weights, choices: Int[Array, "*batch length"]) -> Message: ...
 
+    def weights(self, outputs: Weights, sampled: Weights) -> Weights:
+        """What a message is made of: the sampled choices, or the speaker's outputs themselves."""
+        return sampled
+
     def wire(self, weights: Weights) -> Wire:
         return weights
+
+    def disturbed(self, wire: Wire, noise: Wire) -> Wire:
+        return wire + noise
 
     def emitted(self, choices: Int[Array, "*batch length"]) -> Bool[Array, "*batch length"]:
         """The choices that count: all up to and including the end symbol."""
@@ -180,11 +187,41 @@ class Vector(Signal):
     def record(self, weights: Weights, choices: Int[Array, "*batch length"]) -> Message:
         return self.wire(weights)[..., 0]
 
+    def weights(self, outputs: Weights, sampled: Weights) -> Weights:
+        return outputs
+
     def wire(self, weights: Weights) -> Wire:
         return jnp.tanh(weights)
 
     def size(self, wire: Wire) -> Float[Array, "*batch"]:
         return jnp.square(wire).sum((-2, -1))
+
+
+class GatedVector(Vector):
+    """A choice to speak or not, and then a vector (IC3Net). The gate takes the first slot, as 0 or 1."""
+
+    @property
+    def choices(self) -> int:
+        return 2
+
+    def describe(self) -> str:
+        return f"A message is a gate of 0 or 1, and if it is open, {counted(self.length - 1, 'real number')}."
+
+    def weights(self, outputs: Weights, sampled: Weights) -> Weights:
+        return jnp.concatenate([sampled[..., :1, :], outputs[..., 1:, :]], -2)
+
+    def wire(self, weights: Weights) -> Wire:
+        gate = weights[..., :1, 1:]
+        return jnp.concatenate([gate, gate * jnp.tanh(weights[..., 1:, 1:])], -2)
+
+    def disturbed(self, wire: Wire, noise: Wire) -> Wire:
+        return wire + (noise * wire[..., :1, :]).at[..., 0, :].set(0)
+
+    def emitted(self, choices: Int[Array, "*batch length"]) -> Bool[Array, "*batch length"]:
+        return jnp.broadcast_to(jnp.arange(self.length) == 0, choices.shape)
+
+    def size(self, wire: Wire) -> Float[Array, "*batch"]:
+        return wire[..., 0, 0]
 
 
 def _possible(count: int) -> str:

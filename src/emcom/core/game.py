@@ -53,6 +53,13 @@ class Scene(NamedTuple):
     visible: Bool[Array, "*agents entities"]
 
 
+class OneHot(eqx.Module):
+    """A view that is one of many things. An agent can look its weights up, rather than multiply by zeros."""
+
+    index: Int[Array, "*agents"]
+    size: int = eqx.field(static=True)
+
+
 class Round(NamedTuple):
     """One draw of a one-shot game."""
 
@@ -102,6 +109,8 @@ class Game(eqx.Module):
     """Settings that an evaluation may not change."""
     action_names: ClassVar[tuple[str, ...]] = ()
     """What to call each discrete action."""
+    ratios: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    """Further figures, each one measure's total over all episodes divided by another's."""
 
     @property
     @abstractmethod
@@ -122,6 +131,10 @@ class Game(eqx.Module):
     def references(self) -> Mapping[str, Reference]:
         """The scores of those policies where they are known exactly. The others are simulated."""
         return {}
+
+    def in_training(self, update: Int[Array, ""]) -> Self:
+        """The game as training plays it at this update, for a curriculum. Scores never come from it."""
+        return self
 
     def held_out(self) -> Self | None:
         """The same game on the meanings that training never draws."""
@@ -177,12 +190,14 @@ class SteppedGame(Game):
     steps: eqx.AbstractVar[int]
     lasting_meanings: ClassVar[bool] = False
     """Whether an agent talks about one thing all episode, so that its symbols over time form one message."""
+    endless: ClassVar[bool] = False
+    """Whether the last step only cuts play short, so that learners should value what would have followed."""
 
     @abstractmethod
     def reset(self, key: PRNGKeyArray) -> PyTree: ...
 
     @abstractmethod
-    def observe(self, state: PyTree) -> Float[Array, "agents features"] | Scene: ...
+    def observe(self, state: PyTree) -> Float[Array, "agents features"] | Scene | PyTree: ...
 
     @abstractmethod
     def step(
@@ -195,6 +210,26 @@ class SteppedGame(Game):
 
     def present(self, state: PyTree) -> Bool[Array, " agents"]:
         return jnp.ones(self.agents, bool)
+
+    def newcomers(self, state: PyTree) -> Bool[Array, " agents"] | None:
+        """Where agents come and go: the seats that someone new has just taken, and who remembers nothing."""
+        return None
+
+    def places(self, state: PyTree) -> Shaped[Array, "agents 2"] | None:
+        """Where the agents are, for `channel.range`."""
+        return None
+
+    @property
+    def grid(self) -> tuple[int, int] | None:
+        """If places are the rows and columns of a grid, its size. The report then maps where agents talk."""
+        return None
+
+    def clue_names(self) -> Mapping[str, tuple[str, ...]]:
+        """What an agent could know when it acts. Given these, the report draws the protocol as a decision tree."""
+        return {}
+
+    def clues(self, state: PyTree) -> Int[Array, "agents clues"]:
+        return jnp.zeros((self.agents, 0), int)
 
     def speaks(self, state: PyTree) -> Bool[Array, " agents"]:
         return self.present(state)
@@ -213,6 +248,10 @@ class SteppedGame(Game):
 
     def goals(self, state: PyTree) -> Float[Array, "agents goal"] | None:
         """Each agent's private goal, which listeners may be trained to guess."""
+        return None
+
+    def unknowns(self, state: PyTree) -> Float[Array, "agents values"] | None:
+        """A fact that talk could reveal, one-hot, which recurrent agents may be trained to guess. Zeros ask nothing."""
         return None
 
     def measure(self, state: PyTree, returns: Float[Array, " agents"]) -> dict[str, Array]:

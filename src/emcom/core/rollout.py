@@ -46,4 +46,6 @@ def measure_episode(
     prices: Float[Array, " agents"] | float = 0.0,
 ) -> dict[str, Array]:
     """The game's own measures, and the mean `return` after paying for messages."""
-    return game.measure(state, returns) | {"return": jnp.mean(returns - prices, where=game.present(state))}
+    # Where agents come and go, a seat that is empty at the end has still earned something.
+    counted = game.present(state) if game.newcomers(state) is None else None
+    return game.measure(state, returns) | {"return": jnp.mean(returns - prices, where=counted)}

@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
-from emcom.core.game import OneShotGame, Reference, Round
+from emcom.core.game import Game, OneShotGame, Reference, Round
 from emcom.data.objects import Objects
 
 
-class DataGame(OneShotGame):
+class DataGame(Game):
     """Its first field is `objects`: the user's, or else what `own_objects` gives."""
 
     @classmethod
@@ -28,6 +28,8 @@ class DataGame(OneShotGame):
         """A table's objects, withheld in the way that tests this game."""
         return table
 
+
+class OneShotDataGame(DataGame, OneShotGame):
     def guess(self, round: Round, key: PRNGKeyArray) -> Int[Array, "*parts"]:
         return jax.random.categorical(key, jnp.where(self.legal(), 0.0, -jnp.inf))
 

@@ -15,11 +15,11 @@ from pydantic import Field
 from emcom.core.game import Discrete, Policy, Reference, Round, derived
 from emcom.data.objects import Objects, generated_objects, withhold_combinations
 from emcom.errors import EmcomError
-from emcom.games.data_game import DataGame
+from emcom.games.data_game import OneShotDataGame
 from emcom.games.pool import Pool, coded
 
 
-class ObjectGame(DataGame):
+class ObjectGame(OneShotDataGame):
     """The speaker sees one object and nothing else, so its language can be listed object by object."""
 
     fixed_after_training: ClassVar[tuple[str, ...]] = ("attributes", "values", "holdout")

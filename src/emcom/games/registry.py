@@ -14,13 +14,21 @@ from emcom.settings.validation import validate_section
 
 GAMES = {
     "classification": "emcom.games.objects:Classification",
+    "colour-digit": "emcom.games.digits:ColourDigit",
+    "flicker": "emcom.games.flicker:Flicker",
     "grounded": "emcom.games.grounded.rules:Grounded",
+    "hats": "emcom.games.hats:Hats",
+    "levers": "emcom.games.levers:Levers",
     "lineup": "emcom.games.pictures.rules:Lineup",
     "matching": "emcom.games.pictures.rules:Matching",
+    "multistep-digit": "emcom.games.digits:MultistepDigit",
+    "pong": "emcom.games.pong:Pong",
     "reconstruction": "emcom.games.objects:Reconstruction",
     "referential": "emcom.games.referential:Referential",
     "signalling": "emcom.games.pictures.rules:Signalling",
     "switch": "emcom.games.switch:Switch",
+    "taxi": "emcom.games.taxi:Taxi",
+    "traffic": "emcom.games.traffic.rules:Traffic",
 }
 
 

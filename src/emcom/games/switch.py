@@ -1,9 +1,10 @@
 """The switch riddle (Foerster et al., 2016)."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,10 +12,10 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from pydantic import Field
 
 from emcom.core import drawing
-from emcom.core.game import Discrete, Policy, Reference, SteppedGame
+from emcom.core.game import Discrete, Policy, Reference, SteppedGame, derived
 from emcom.errors import EmcomError
 
-WAIT, TELL = 0, 1
+WAIT, TELL, ON, OFF = range(4)
 
 # For (prisoners, days): the most earlier visits with which to tell on each day, and how sure that rule is.
 _SILENT_RULES = {
@@ -29,14 +30,21 @@ class State(NamedTuple):
     """Counts from 0."""
     visits: Int[Array, " agents"]
     """Before today."""
+    lit: Bool[Array, ""]
 
 
 class Switch(SteppedGame):
     """Each day a random prisoner visits a room with a light bulb, and may announce that all have been there."""
 
-    action_names: ClassVar[tuple[str, ...]] = ("wait", "tell")
+    action_names: ClassVar[tuple[str, ...]] = ("wait", "tell", "switch on", "switch off")
+    fixed_after_training: ClassVar[tuple[str, ...]] = ("warm_up",)
     agents: Annotated[int, Field(ge=2, le=100)] = 3
     steps: Annotated[int, Field(ge=0, le=2000)] = 0
+    bulb: bool = False
+    warm_up: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    patient: bool = derived(False)
+    """Whether nobody may tell before the last day."""
+    hidden: bool = derived(False)
 
     def __post_init__(self) -> None:
         self.steps = self.steps or 4 * self.agents - 6
@@ -48,11 +56,17 @@ class Switch(SteppedGame):
 
     @property
     def actions(self) -> Discrete:
-        return Discrete(2)
+        return Discrete(4 if self.bulb else 2)
+
+    def in_training(self, update: Int[Array, ""]) -> Self:
+        return dataclasses.replace(self, patient=update < self.warm_up) if self.warm_up else self  # type: ignore[arg-type]
+
+    def muted(self) -> Self | None:
+        return dataclasses.replace(self, hidden=True) if self.bulb else None
 
     def reset(self, key: PRNGKeyArray) -> State:
         visitors = jax.random.randint(key, (self.steps,), 0, self.agents)
-        return State(visitors, jnp.asarray(0), jnp.zeros(self.agents, int))
+        return State(visitors, jnp.asarray(0), jnp.zeros(self.agents, int), jnp.asarray(False))
 
     def _in_room(self, state: State) -> Bool[Array, " agents"]:
         today = jnp.sum(state.visitors, where=jnp.arange(self.steps) == state.day)
@@ -62,11 +76,14 @@ class Switch(SteppedGame):
         """How many have been in the room, today included."""
         return jnp.sum((state.visits > 0) | self._in_room(state))
 
-    def observe(self, state: State) -> Float[Array, "agents 1"]:
-        return self._in_room(state)[:, None].astype(float)
+    def observe(self, state: State) -> Float[Array, "agents features"]:
+        in_room = self._in_room(state)
+        return jnp.stack([in_room, in_room & state.lit & (not self.hidden)][: 1 + self.bulb], 1).astype(float)
 
-    def legal(self, state: State) -> Bool[Array, "agents 2"]:
-        return jnp.stack([jnp.ones(self.agents, bool), self._in_room(state)], 1)
+    def legal(self, state: State) -> Bool[Array, "agents choices"]:
+        actions = jnp.arange(self.actions.choices)[None]
+        too_soon = (actions == TELL) & self.patient & (state.day < self.steps - 1)
+        return (self._in_room(state)[:, None] & ~too_soon) | (actions == WAIT)
 
     def speaks(self, state: State) -> Bool[Array, " agents"]:
         return self._in_room(state)
@@ -78,13 +95,25 @@ class Switch(SteppedGame):
         self, state: State, actions: Int[Array, " agents"], key: PRNGKeyArray
     ) -> tuple[State, Float[Array, " agents"], Bool[Array, ""]]:
         in_room = self._in_room(state)
-        told = jnp.any(in_room & (actions == TELL))
+        action = jnp.sum(actions, where=in_room)
+        told, lit = action == TELL, (action == ON) | (state.lit & (action != OFF))
         reward = told * jnp.where(self._visited(state) == self.agents, 1.0, -1.0)
-        return (
-            State(state.visitors, state.day + 1, state.visits + in_room),
-            jnp.full(self.agents, reward),
-            told,
-        )
+        after = state._replace(day=state.day + 1, visits=state.visits + in_room, lit=lit)
+        return after, jnp.full(self.agents, reward), told
+
+    def unknowns(self, state: State) -> Float[Array, "agents values"]:
+        """To the visitor: how many have been in the room."""
+        return jnp.outer(self._in_room(state), jax.nn.one_hot(self._visited(state) - 1, self.agents))
+
+    def clue_names(self) -> Mapping[str, tuple[str, ...]]:
+        return {
+            "day": self.meaning_names()["day"],
+            "earlier visits": tuple(map(str, range(self.steps))),
+            **({"bulb": ("off", "on")} if self.bulb else {}),
+        }
+
+    def clues(self, state: State) -> Int[Array, "agents clues"]:
+        return jnp.stack(jnp.broadcast_arrays(state.day, state.visits, state.lit)[: 2 + self.bulb], 1)
 
     def meaning_names(self) -> Mapping[str, tuple[str, ...]]:
         return {
@@ -140,14 +169,15 @@ class Switch(SteppedGame):
             at = (-0.12, 0.3) if agent == visitor else (spacing * (agent + 0.5) - 1, -0.35)
             colour = "#56b4e9" if state.visits[agent] or agent == visitor else "#cccccc"
             shapes += [drawing.disc(at, min(0.12, spacing / 2.2), colour), drawing.text(at, str(agent + 1))]
-        lit = said[visitor] not in ("", "0")
+        lit = bool(state.lit) if self.bulb else said[visitor] not in ("", "0")
         shapes.append(drawing.disc((0.15, 0.45), 0.07, "#f0c000" if lit else "#444444"))
         return drawing.picture(
             shapes,
             f"Day {day + 1}: prisoner {visitor + 1} is in the room.",
             bounds=(-1, -0.6, 1, 0.9),
             agents=[f"prisoner {agent + 1}" for agent in range(self.agents)],
-            legend="Blue prisoners have visited. The small disc is the bulb, as the visitor leaves it.",
+            legend="Blue prisoners have visited. The small disc is the bulb, as the visitor "
+            f"{'finds' if self.bulb else 'leaves'} it.",
         )
 
 

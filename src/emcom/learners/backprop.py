@@ -6,14 +6,13 @@ from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Gaussian, Greedy, Sampler
 from emcom.core.types import Number
-from emcom.learners.learner import Descent, Learned, Learner, Play
+from emcom.learners.learner import Descending, Learned, Play
 from emcom.learners.terms import hinge, per_episode, per_turn, reinforce_messages
 from emcom.play.arena import Script, Trace
 from emcom.play.batch import Team
 
 
-class Backprop(Learner):
-    descent: Descent
+class Backprop(Descending):
     action_noise: Number | None
     loss: str
 

@@ -3,11 +3,16 @@
 import dataclasses
 from typing import Any
 
+from emcom.channels.channel import Channel
+from emcom.core.game import Game, SteppedGame
 from emcom.learners.backprop import Backprop
 from emcom.learners.learner import Descent, Learner
+from emcom.learners.maxq import MaxQ
 from emcom.learners.naming import Naming
 from emcom.learners.obverter import Obverter
 from emcom.learners.policy_gradient import PolicyGradient
+from emcom.learners.replay import Replay
+from emcom.learners.supervised import Supervised
 from emcom.learners.temporal_difference import TemporalDifference
 from emcom.metrics.captions import CaptionModel
 from emcom.settings.relevance import is_on, unmet_need
@@ -17,15 +22,19 @@ LEARNERS: dict[str, type[Learner]] = {
     "backprop": Backprop,
     "pg": PolicyGradient,
     "td": TemporalDifference,
+    "supervised": Supervised,
     "obverter": Obverter,
+    "maxq": MaxQ,
 }
 
 
-def build_learner(settings: Settings, captions: CaptionModel | None) -> Learner:
+def build_learner(settings: Settings, game: Game, channel: Channel, captions: CaptionModel | None) -> Learner:
     values = dict(settings.learner)
     values["prior"] = captions.log_chances if captions and is_on(settings, "learner.kl") else None
     if not is_on(settings, "learner.vocabulary"):
         values["vocabulary"] = None
+    values["endless"] = isinstance(game, SteppedGame) and game.endless
+    values["replay"] = _replay(values["replay"], game, channel) if is_on(settings, "learner.replay") else None
     if unmet_need(settings, "learner.loss"):
         values["loss"] = "cross-entropy"
 
@@ -34,4 +43,10 @@ def build_learner(settings: Settings, captions: CaptionModel | None) -> Learner:
 
     values["descent"] = filled(Descent)
     learner = filled(LEARNERS[settings.learner.kind])
-    return Naming(learner.descent, learner, values["naming"]) if is_on(settings, "learner.naming") else learner
+    return Naming(values["descent"], learner, values["naming"]) if is_on(settings, "learner.naming") else learner
+
+
+def _replay(capacity: int, game: Any, channel: Channel) -> Replay:
+    turns = game.steps, game.agents
+    choices = (*turns, channel.rounds * channel.signal.length) if channel.credit else None
+    return Replay(capacity, (*turns, *game.actions.shape[:-1]), choices)

@@ -8,20 +8,27 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, Int, PyTree
+from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
-from emcom.core.samplers import GumbelSoftmax, Sampler, Softmax
+from emcom.core.samplers import Gaussian, GumbelSoftmax, Sampler, Softmax
 from emcom.core.types import Number
 from emcom.learners.terms import divergence_from, message_policy, per_episode, vocabulary_reward
-from emcom.play.arena import Script, Trace
-from emcom.play.batch import Team
-
-Play = Callable[[Team, Script], Trace]
-"""Plays this update's batch. Every call draws the same random numbers."""
+from emcom.play.arena import Arena, Script, Trace
+from emcom.play.batch import Team, play
 
 _RULES = {"adam": optax.scale_by_adam(), "rmsprop": optax.scale_by_rms(decay=0.95)}
+
+
+class Play(NamedTuple):
+    """Plays this update's batch. Every call draws the same random numbers."""
+
+    arena: Arena
+    keys: PRNGKeyArray
+
+    def __call__(self, team: Team, script: Script) -> Trace:
+        return play(self.arena, team, script, self.keys)
 
 
 class Learned(NamedTuple):
@@ -29,6 +36,8 @@ class Learned(NamedTuple):
     optimiser: PyTree
     extra: PyTree = None
     """What a learner keeps between updates, such as a target network."""
+    memory: PyTree = None
+    """Episodes to replay."""
 
 
 class Descent(eqx.Module):
@@ -68,10 +77,12 @@ class Descent(eqx.Module):
     def _auxiliary(self, trace: Trace, channel: Channel) -> Float[Array, ""]:
         # Where a gradient passes through messages, this is how their price is felt.
         loss = trace.prices.sum(1).mean()
-        if isinstance(channel.sampler, Softmax | GumbelSoftmax):
+        if isinstance(channel.sampler, Softmax | GumbelSoftmax | Gaussian):
             loss -= self.entropy * per_episode(message_policy(trace)[1])
         if trace.guess_error is not None:
             loss += self.prediction * trace.guess_error.mean()
+        if trace.surprise is not None:
+            loss += self.prediction * per_episode(trace.surprise)
         if self.vocabulary is not None:
             loss -= self.vocabulary * vocabulary_reward(trace, channel)
         if self.prior is not None:
@@ -80,10 +91,8 @@ class Descent(eqx.Module):
 
 
 class Learner(eqx.Module):
-    descent: eqx.AbstractVar[Descent]
-
-    def start(self, team: Team) -> Learned:
-        return Learned(team, self.descent.start(team))
+    @abstractmethod
+    def start(self, team: Team) -> Learned: ...
 
     @abstractmethod
     def explorer(self, actions: Discrete | Continuous) -> Sampler:
@@ -91,6 +100,15 @@ class Learner(eqx.Module):
 
     @abstractmethod
     def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned: ...
+
+
+class Descending(Learner):
+    """A learner that follows a gradient."""
+
+    descent: Descent
+
+    def start(self, team: Team) -> Learned:
+        return Learned(team, self.descent.start(team))
 
 
 def replay_of(trace: Trace, channel: Channel) -> Script:

@@ -10,16 +10,15 @@ from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Sampler
 from emcom.core.types import Number
-from emcom.learners.learner import Descent, Learned, Learner, Play
+from emcom.learners.learner import Descending, Learned, Learner, Play
 from emcom.learners.terms import picked
 from emcom.play.arena import Script
 from emcom.play.batch import Team
 
 
-class Naming(Learner):
+class Naming(Descending):
     """Gives a share of another learner's updates to naming. Label n is symbol n + 1, as far as the symbols go."""
 
-    descent: Descent
     learner: Learner
     share: Number
 

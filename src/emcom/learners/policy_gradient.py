@@ -8,7 +8,7 @@ from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Gaussian, Sampler, Softmax
 from emcom.core.types import Number
-from emcom.learners.learner import Descent, Learned, Learner, Play, replay_of
+from emcom.learners.learner import Descending, Learned, Play, replay_of
 from emcom.learners.terms import (
     PerTurn,
     categorical,
@@ -17,13 +17,13 @@ from emcom.learners.terms import (
     per_episode,
     per_turn,
     standardised,
+    staying,
 )
 from emcom.play.arena import Script, Trace
 from emcom.play.batch import Team
 
 
-class PolicyGradient(Learner):
-    descent: Descent
+class PolicyGradient(Descending):
     action_entropy: Number
     discount: Number
     trace: Number
@@ -31,6 +31,7 @@ class PolicyGradient(Learner):
     epochs: int
     ratio_clip: Number
     action_noise: Number | None
+    endless: bool
 
     def explorer(self, actions: Discrete | Continuous) -> Sampler:
         return Softmax() if self.action_noise is None else Gaussian(self.action_noise)
@@ -56,7 +57,9 @@ class PolicyGradient(Learner):
 
     def _loss(self, trace: Trace, played: Trace, channel: Channel) -> Float[Array, ""]:
         active = played.episode.active
-        returns = lambda_returns(played.episode.rewards, played.values, active, self.discount, self.trace)
+        returns = lambda_returns(
+            played.episode.rewards, played.values, staying(played), self.discount, self.trace, self.endless
+        )
         advantages = standardised(returns - played.values, active)
         log_probability, entropy = self._policy(trace, channel)
         if self.epochs == 1:

@@ -1,4 +1,7 @@
-"""Q-learning on fresh, whole episodes. With a noisy unit it is DIAL; with Q-values for messages, RIAL."""
+"""Q-learning on whole episodes.
+
+With replay it is DQN or DRQN, and without, DDRQN. With a noisy unit it is DIAL; with Q-values for messages, RIAL.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -8,28 +11,37 @@ from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import EpsilonGreedy, Sampler
 from emcom.core.types import Number
-from emcom.learners.learner import Descent, Learned, Learner, Play, replay_of
-from emcom.learners.terms import lambda_returns, per_episode, picked, reinforce_messages
+from emcom.learners.learner import Descending, Learned, Play, replay_of
+from emcom.learners.replay import Replay
+from emcom.learners.terms import lambda_returns, per_episode, picked, reinforce_messages, staying
 from emcom.play.arena import Script, Trace
 from emcom.play.batch import Team
 
 
-class TemporalDifference(Learner):
-    descent: Descent
+class TemporalDifference(Descending):
     discount: Number
     trace: Number
     epsilon: Number
     target_every: int
+    endless: bool
+    replay: Replay | None
 
     def start(self, team: Team) -> Learned:
-        return Learned(team, self.descent.start(team), team if self.target_every > 1 else None)
+        target = team if self.target_every > 1 else None
+        return Learned(team, self.descent.start(team), target, self.replay and self.replay.start())
 
     def explorer(self, actions: Discrete | Continuous) -> Sampler:
         return EpsilonGreedy(self.epsilon)
 
     def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
+        script = Script()
+        if self.replay:
+            fresh = replay_of(play(learned.team, script), channel)
+            memory, keys, script = self.replay.exchange(learned.memory, play.keys, fresh, number)
+            learned, play = learned._replace(memory=memory), play._replace(keys=keys)
+
         def loss(team: Team) -> tuple[Float[Array, ""], Trace]:
-            trace = play(team, Script())
+            trace = play(team, script)
             judged = trace if learned.extra is None else play(learned.extra, replay_of(trace, channel))
             return self._loss(trace, jax.lax.stop_gradient(judged), channel), trace
 
@@ -47,13 +59,16 @@ class TemporalDifference(Learner):
         if channel.credit == "q":
             best_message = jnp.mean(judged.speech.logits.max(-1), -1, where=trace.emitted)
             best = jnp.where(episode.spoke, (best + best_message) / 2, best)
-        targets = lambda_returns(episode.rewards, best, episode.active, self.discount, self.trace)[..., None]
+        targets = lambda_returns(episode.rewards, best, staying(trace), self.discount, self.trace, self.endless)[
+            ..., None
+        ]
+        counted = (episode.active.at[:, -1].set(False) if self.endless else episode.active)[..., None]
 
         errors = picked(trace.outputs, episode.actions).reshape(by_part) - targets
-        loss = per_episode(jnp.where(episode.active[..., None], jnp.square(errors), 0.0))
+        loss = per_episode(jnp.where(counted, jnp.square(errors), 0.0))
         if channel.credit == "q":
             errors = picked(trace.speech.logits, trace.speech.choices) - targets
-            loss += per_episode(jnp.where(trace.emitted, jnp.square(errors), 0.0))
+            loss += per_episode(jnp.where(trace.emitted & counted, jnp.square(errors), 0.0))
         if channel.credit == "reinforce":
             loss += reinforce_messages(trace, episode.rewards)
         return loss

@@ -47,8 +47,14 @@ def lambda_returns(
     active: Bool[Array, "batch steps agents"],
     discount: Number,
     trace: Number,
+    endless: bool = False,
 ) -> PerTurn:
-    """Each step's reward, plus a blend of the next step's estimated value and its return."""
+    """Each step's reward, plus a blend of the next step's estimated value and its return.
+
+    In an `endless` game the last step's return is taken to be its value, so that step teaches nothing.
+    """
+    if endless:
+        rewards = rewards.at[:, -1].set(values[:, -1])
 
     def back(later: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
         reward, value, alive = step
@@ -57,6 +63,11 @@ def lambda_returns(
 
     by_step = tuple(array.swapaxes(0, 1) for array in jax.lax.stop_gradient((rewards, values, active)))
     return jax.lax.scan(back, jnp.zeros_like(rewards[:, 0]), by_step, reverse=True)[1].swapaxes(0, 1)
+
+
+def staying(trace: Trace) -> Bool[Array, "batch steps agents"]:
+    """Who is active, and is the agent that had the seat a step before. No return reaches back past a newcomer."""
+    return trace.episode.active if trace.newcomers is None else trace.episode.active & ~trace.newcomers
 
 
 def standardised(advantages: PerTurn, counted: Bool[Array, "batch steps agents"]) -> PerTurn:

@@ -1,7 +1,6 @@
 """Everything about play except the weights, and what play gives back."""
 
-import dataclasses
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -39,6 +38,14 @@ class Trace(NamedTuple):
     guess_error: Float[Array, "*batch"] | None = None
     states: PyTree = None
     """The state before each step, and the last one; or the round."""
+    surprise: Float[Array, "*batch steps agents"] | None = None
+    """The log loss of each agent's guess at the game's `unknowns`."""
+    heard: Float[Array, "*batch steps agents wire"] | None = None
+    """In a game with clues, the mean of what each agent had heard when it acted."""
+    advice: Int[Array, "..."] | None = None
+    """What the oracle would have done, where a learner asks for that."""
+    newcomers: Bool[Array, "*batch steps agents"] | None = None
+    workings: PyTree = None
 
 
 class Arena(eqx.Module):
@@ -47,10 +54,11 @@ class Arena(eqx.Module):
     explorer: Sampler
     shake: Shake
     unroll: bool = False
+    advises: bool = False
 
-    def strict(self) -> Self:
+    def strict(self) -> "Arena":
         """The arena of evaluation: hard messages, no exploration and no training noise."""
-        return dataclasses.replace(self, channel=self.channel.hard(), explorer=Greedy(), shake=Shake(), unroll=False)
+        return Arena(self.game, self.channel.hard(), Greedy(), Shake())
 
     def act(
         self,

@@ -3,13 +3,13 @@
 import jax
 from jaxtyping import Array, Int, PRNGKeyArray
 
-from emcom.agents.agent import Agent
+from emcom.agents.agent import Agent, Separate
 from emcom.agents.pair import Pair
 from emcom.play.arena import Arena, Script, Trace
 from emcom.play.one_shot import play_rounds
 from emcom.play.stepped import play_episode
 
-Team = Pair | Agent
+Team = Pair | Agent | Separate
 
 
 def play(

@@ -7,7 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
-from emcom.agents.agent import Agent, Percept, others
+from emcom.agents.agent import Agent, Decision, Percept, Separate, others
+from emcom.channels.channel import Channel, Speech, Tampering
+from emcom.channels.hearing import Said, hear
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, SteppedGame
 from emcom.core.rollout import advance, measure_episode
@@ -18,68 +20,133 @@ class _Carry(NamedTuple):
     state: PyTree
     running: Bool[Array, ""]
     memories: PyTree
-    wires: Float[Array, "agents wire"]
-    spoke: Bool[Array, " agents"]
+    said: Said
     last_actions: Float[Array, "agents action"]
+    last_wires: Float[Array, "agents wire"]
+    """Each agent's own, as it was sent."""
 
 
-def play_episode(arena: Arena, agent: Agent, key: PRNGKeyArray, script: Script) -> Trace:
+class _Draws(NamedTuple):
+    step: PRNGKeyArray
+    choices: Float[Array, "rounds agents length choices"] | None
+    noise: Float[Array, "rounds agents length draws"] | None
+    actions: Any
+    shake: PRNGKeyArray
+
+
+class _Talk(NamedTuple):
+    """One round of it. A step's rounds are recorded one after another, as if they were one message."""
+
+    speech: Speech
+    messages: Array
+    emitted: Bool[Array, "agents length"]
+    prices: Float[Array, "agents 1"]
+
+
+def play_episode(arena: Arena, team: Agent | Separate, key: PRNGKeyArray, script: Script) -> Trace:
     game, channel = arena.game, arena.channel
     assert isinstance(game, SteppedGame)
     reset_key, step_key, choice_key, noise_key, action_key, shake_key = jax.random.split(key, 6)
-    grid, indices = (game.steps, game.agents), jnp.arange(game.agents)
+    grid, seats = (game.steps, game.agents), jnp.arange(game.agents)
+    agent, own_weights = (team.members, 0) if isinstance(team, Separate) else (team, None)
 
-    def step(carry: _Carry, inputs: Any) -> tuple[_Carry, Trace]:
-        step_key, choice_draws, noise_draws, action_draws, shake_keys, script = inputs
-        state = carry.state
-        audible = game.hears(state) & carry.spoke[None]
-        heard = jnp.where(audible[..., None], carry.wires[None], 0.0)
-        percepts = Percept(game.observe(state), heard, audible, carry.last_actions, indices)
-        memories, decisions = jax.vmap(
-            lambda memory, percept, key: agent(memory, percept, arena.shake._replace(key=key))
-        )(carry.memories, percepts, shake_keys)
+    def think(carry: _Carry, hop: int, keys: PRNGKeyArray) -> tuple[PyTree, Decision, Percept]:
+        def one(agent: Agent, memory: PyTree, percept: Percept, key: PRNGKeyArray) -> tuple[PyTree, Decision]:
+            return agent(memory, percept._replace(hop=hop), arena.shake._replace(key=key))
 
+        hearing = hear(game, channel, carry.state, carry.said)
+        percepts = Percept(game.observe(carry.state), *hearing, carry.last_actions, carry.last_wires, seats)
+        return *jax.vmap(one, (own_weights, 0, 0, 0))(agent, carry.memories, percepts, keys), percepts
+
+    def step(carry: _Carry, inputs: tuple[_Draws, Script]) -> tuple[_Carry, Trace]:
+        (draws, script), state = inputs, carry.state
+        if (new := game.newcomers(state)) is not None:
+            carry = _forgetting(carry, start, new | ~game.present(state))
+        if channel.hops:
+            carry = carry._replace(said=start.said)
         active = game.present(state) & carry.running
         speaks = game.speaks(state) & active & channel.connected
-        speech = channel.choose(decisions.message, choice_draws, script.choices)
-        wires, messages = channel.send(speech, speaks)
-        arriving = channel.carry(wires, noise_draws, script.tampering).reshape(game.agents, -1)
-        prices = channel.price(wires)
+        rounds = []
+        for hop in range(channel.hops + 1):
+            memories, decisions, percepts = think(carry, hop, draws.shake)
+            carry = carry._replace(memories=memories)
+            if hop < channel.rounds:
+                talk, sent, arriving = _speak(channel, hop, decisions, speaks, draws, script)
+                carry = carry._replace(said=Said(arriving, speaks), last_wires=sent)
+                rounds.append(talk)
+        talk = jax.tree.map(lambda *parts: jnp.concatenate(parts, 1), *rounds)
+        prices = talk.prices.sum(1)
 
-        outputs, actions = arena.act(decisions.action, game.legal(state), action_draws, script.actions)
-        state_after, rewards, running = advance(game, state, carry.running, actions, step_key)
+        outputs, actions = arena.act(decisions.action, game.legal(state), draws.actions, script.actions)
+        after, rewards, running = advance(game, state, carry.running, actions, draws.step)
         taken = jax.nn.one_hot(actions, outputs.shape[-1]) if isinstance(game.actions, Discrete) else actions
 
-        episode = Episode(messages, speaks, actions, rewards - prices, active, game.meaning(state), {})
-        emitted = channel.signal.emitted(speech.choices) & speaks[:, None]
-        trace = Trace(episode, outputs, speech, emitted, decisions.value, rewards, prices, states=state)
-        carry = _Carry(state_after, running, memories, arriving, speaks, taken.reshape(game.agents, -1))
-        return carry, trace._replace(guess_error=_guess_error(game, state, decisions.guesses))
+        episode = Episode(talk.messages, speaks, actions, rewards - prices, active, game.meaning(state), {})
+        trace = Trace(episode, outputs, talk.speech, talk.emitted, decisions.value, rewards, prices)._replace(
+            guess_error=_guess_error(game, state, decisions.guesses),
+            surprise=_surprise(game, state, decisions.beliefs, active),
+            states=state,
+            heard=percepts.mean_heard if game.clue_names() else None,
+            advice=game.policies()["oracle"](state, draws.step) if arena.advises else None,
+            newcomers=new,
+            workings=decisions.workings,
+        )
+        return carry._replace(state=after, running=running, last_actions=taken.reshape(game.agents, -1)), trace
 
-    first = game.reset(reset_key)
+    first, silence = game.reset(reset_key), jnp.zeros((game.agents, channel.signal.length * channel.signal.width))
     start = _Carry(
         first,
         jnp.asarray(True),
-        jax.vmap(lambda _: agent.start(game.agents))(indices),
-        jnp.zeros((game.agents, channel.signal.length * channel.signal.width)),
-        jnp.zeros(game.agents, bool),
+        jax.vmap(lambda agent, _: agent.start(game.agents), (own_weights, 0))(agent, seats),
+        Said(silence, jnp.zeros(game.agents, bool)),
         jnp.zeros((game.agents, math.prod(game.actions.shape))),
+        silence,
     )
-    inputs: Any = (
+    turns = (game.steps, channel.rounds, game.agents)
+    draws = _Draws(
         jax.random.split(step_key, game.steps),
-        channel.draw_choices(choice_key, grid),
-        channel.draw_noise(noise_key, grid),
+        channel.draw_choices(choice_key, turns),
+        channel.draw_noise(noise_key, turns),
         arena.explorer.draw(action_key, (*grid, *game.actions.shape)),
         jax.random.split(shake_key, grid),
-        script,
     )
-    last, trace = jax.lax.scan(step, start, inputs, unroll=arena.unroll)
+    last, trace = jax.lax.scan(step, start, (draws, script), unroll=arena.unroll)
     measures = measure_episode(game, last.state, trace.gains.sum(0), trace.prices.sum(0))
     return trace._replace(
         episode=trace.episode._replace(measures=measures, topic=game.secret(first)),
         guess_error=None if trace.guess_error is None else trace.guess_error[-1],
         states=jax.tree.map(lambda before, end: jnp.concatenate([before, end[None]]), trace.states, last.state),
     )
+
+
+def _speak(
+    channel: Channel, hop: int, decisions: Decision, speaks: Bool[Array, " agents"], draws: _Draws, script: Script
+) -> tuple[_Talk, Float[Array, "agents wire"], Float[Array, "agents wire"]]:
+    """One round's record, and its wires as sent and as they arrive."""
+    own = slice(hop * channel.signal.length, (hop + 1) * channel.signal.length)
+    choice_draws, noise_draws = jax.tree.map(lambda array: array[hop], (draws.choices, draws.noise))
+    tampering = script.tampering and Tampering(script.tampering.messages[:, own], script.tampering.replaces)
+    speech = channel.choose(decisions.message, choice_draws, None if script.choices is None else script.choices[:, own])
+    wires, messages = channel.send(speech, speaks)
+    talk = _Talk(
+        speech, messages, channel.signal.emitted(speech.choices) & speaks[:, None], channel.price(wires)[:, None]
+    )
+    return talk, wires.reshape(len(speaks), -1), channel.carry(wires, noise_draws, tampering).reshape(len(speaks), -1)
+
+
+def _forgetting(carry: _Carry, start: _Carry, seats: Bool[Array, " agents"]) -> _Carry:
+    """Without what these seats' former holders knew, did and said."""
+
+    def blank(fresh: Array, kept: Array) -> Array:
+        return jnp.where(seats.reshape(-1, *[1] * (kept.ndim - 1)), fresh, kept)
+
+    return _Carry(carry.state, carry.running, *jax.tree.map(blank, start[2:], carry[2:]))
+
+
+def _surprise(
+    game: SteppedGame, state: PyTree, beliefs: Float[Array, "agents values"] | None, active: Bool[Array, " agents"]
+) -> Float[Array, " agents"] | None:
+    return None if beliefs is None else -active.astype(float) * (jax.nn.log_softmax(beliefs) * game.unknowns(state)).sum(1)
 
 
 def _guess_error(

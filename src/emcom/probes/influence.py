@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree, Shaped
 
 from emcom.channels import controls
+from emcom.channels.hearing import audience
 from emcom.core.game import Discrete, SteppedGame
 from emcom.metrics import signalling
 from emcom.metrics.counting import UndefinedMetric, representatives, row_ids, sample_rows
@@ -119,22 +119,23 @@ class Influence:
         if not self.stepped:
             first = np.zeros(len(self.record.spoke), int)
             return Hearings(np.arange(len(first)), first, first, first, first)
-        turns = np.argwhere(self.record.spoke[:, :-1])
+        delay = 0 if self.sample.channel.hops else 1
+        turns = np.argwhere(self.record.spoke[:, : self.record.spoke.shape[1] - delay])
         if len(turns):
             turns = turns[sample_rows(len(turns), _TURNS, np.random.default_rng(0))]
             # Padded, so that every seed shares one compiled program.
             episodes, steps, speakers = np.resize(turns, (_TURNS, 3)).T
-            states = take(self.sample.trace.states, (episodes, steps + 1))
-            hears = np.asarray(_audience(self.sample.game, states, speakers))
-            rows, listeners = np.nonzero((hears & self.record.active[episodes, steps + 1])[: len(turns)])
+            states = take(self.sample.trace.states, (episodes, steps + delay))
+            hears = np.asarray(_audience(self.sample.game, self.sample.channel.hard(), states, speakers))
+            rows, listeners = np.nonzero((hears & self.record.active[episodes, steps + delay])[: len(turns)])
             if len(rows):
-                return Hearings(episodes[rows], steps[rows], speakers[rows], steps[rows] + 1, listeners)
+                return Hearings(episodes[rows], steps[rows], speakers[rows], steps[rows] + delay, listeners)
         raise UndefinedMetric("No message is ever heard.")
 
 
 @eqx.filter_jit
-def _audience(game: Any, states: PyTree, speakers: Any) -> Bool[Array, "turns listeners"]:
-    return jax.vmap(lambda state, speaker: jnp.asarray(game.hears(state))[:, speaker])(states, speakers)
+def _audience(game: Any, channel: Any, states: PyTree, speakers: Any) -> Bool[Array, "turns listeners"]:
+    return jax.vmap(lambda state, speaker: audience(game, channel, state)[:, speaker])(states, speakers)
 
 
 def _with_baseline(

@@ -67,7 +67,9 @@ class TeamProbe:
     def _reaction(self, message: Shaped[np.ndarray, " width"]) -> Reaction:
         """A lasting message is one agent's, spread over the steps. Any other replaces every turn's."""
         usual, game = self.sample.trace.episode, self.sample.game
-        forced = np.broadcast_to(message.reshape(1, -1, 1, usual.messages.shape[-1]), usual.messages.shape)
+        channel = self.sample.channel
+        forced = np.tile(message.reshape(1, -1, 1, channel.signal.length), channel.rounds)
+        forced = np.broadcast_to(forced, usual.messages.shape)
         replaces = np.ones(usual.spoke.shape, bool)
         speakers = usual.spoke.any(1).argmax(1)
         if lasts(game):

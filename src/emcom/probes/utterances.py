@@ -118,7 +118,8 @@ def utterances_of(experiment: Experiment, played: Episode, most: int | None = No
     if isinstance(game, ObjectGame):
         turns = take(turns, np.unique(record.topic[turns[0]], return_index=True)[1])
     episodes, times, speakers = turns = take(turns, slice(most))
-    rows = Utterances(experiment, record.messages[turns], record.meanings[turns], scores[episodes], episodes, speakers)
+    messages = without_gaps(record.messages[turns])
+    rows = Utterances(experiment, messages, record.meanings[turns], scores[episodes], episodes, speakers)
     if isinstance(game, ObjectGame):
         return replace(rows, items=record.topic[episodes], complete=len(rows) >= int(game.pool.size))
     if isinstance(game, SteppedGame):

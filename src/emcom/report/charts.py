@@ -208,3 +208,15 @@ def _reference_keys(references: Mapping[str, float | None] | None) -> list[tuple
 def _shortened(label: str, most: int = 60) -> str:
     label = printable(label)
     return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"
+
+
+def grid_chart(cells: ArrayLike, *, label: str, title: str = "", caption: str = "") -> Markup:
+    """A map with a shade for each cell, and none where it has no value."""
+    with drawing(height=340, left=8, bottom=8) as axes:
+        shades = axes.pcolormesh(np.array(cells, float)[::-1], cmap="YlOrBr", vmin=0, edgecolors=GRID, linewidth=0.5)
+        axes.set_aspect("equal")
+        axes.set_axis_off()
+        bar = axes.figure.colorbar(shades, ax=axes, label=label, fraction=0.2, aspect=25)
+        # A colour bar is otherwise a picture, which needs an identifier of its own.
+        cast(Any, bar.solids).set_rasterized(False)
+        return to_figure(axes, title, caption)

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from emcom.errors import EmcomError
 from emcom.plurals import counted
-from emcom.report.charts import COLOURS, dot_chart, line_chart, seed_lines
+from emcom.report.charts import COLOURS, dot_chart, grid_chart, line_chart, seed_lines
 from emcom.report.outcome import Outcome
 from emcom.report.page import page_path, write_page
 from emcom.report.verdict import verdict
@@ -46,7 +46,7 @@ def write_report(folders: Sequence[RunFolder], out: Path | None = None) -> Path:
 
 
 def _write_run(folder: RunFolder, out: Path) -> Path:
-    run, curves = Outcome(folder.info, folder.summary), folder.curves
+    run, curves, findings = Outcome(folder.info, folder.summary), folder.curves, folder.findings
     others = {
         metric_name(key): result
         for key, result in run.summary["metrics"].items()
@@ -65,6 +65,12 @@ def _write_run(folder: RunFolder, out: Path) -> Path:
         others=others,
         language=_language(folder, curves),
         replays=plain([replay for replay in folder.replays if replay and replay.get("frames")]),
+        protocols=[finding for finding in findings if finding and "tree" in finding],
+        talk_maps=[
+            grid_chart(finding["cells"], label=finding["measure"], title=f"Seed {finding['seed']}")
+            for finding in findings
+            if finding and "cells" in finding
+        ],
         record=_record(run),
     )
 

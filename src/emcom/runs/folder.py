@@ -46,6 +46,7 @@ class RunFolder:
     episodes_path = _file("episodes.safetensors")
     language_path = _file("language.json")
     replays_path = _file("replays.json")
+    findings_path = _file("findings.json")
     summary_path = _file("summary.json")
     report_path = _file("report.html")
     timing_path = _file("timing.json")
@@ -161,6 +162,11 @@ class RunFolder:
     def replays(self) -> list[dict[str, Any]]:
         """Drawings of a few episodes. Empty for games that do not draw themselves."""
         return _read_list(self.replays_path)
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """Protocols as trees, and maps of where agents talk. Empty for games that have neither."""
+        return _read_list(self.findings_path)
 
 
 @contextmanager

@@ -25,7 +25,14 @@ def _either(first: Need, second: Need) -> Need:
 
 _CHANNEL = Need("a channel.signal other than none", lambda settings: settings.channel.signal != "none")
 _SYMBOLS = _choice("channel.signal", "sequence", "symbol")
-_CELLS = _choice("agent.kind", "pair", "obverter", "recurrent")
+_CELLS = _choice("agent.kind", "pair", "obverter", "recurrent", "commnet")
+_RECURRENT = _choice("agent.kind", "recurrent")
+_COMMNET = _choice("agent.kind", "commnet")
+_NETWORK = Need("an agent.kind with a network", lambda settings: settings.agent.kind != "hierarchy")
+_STACKS = Need(
+    "recurrent agents with a cell, a transformer, or CommNet without a cell",
+    lambda s: s.agent.cell == "transformer" or s.agent.kind == ("commnet" if s.agent.cell == "none" else "recurrent"),
+)
 _PAIR = _choice("agent.kind", "pair")
 _ONE_SHOT = _choice("agent.kind", "pair", "obverter")
 _TRANSFORMER = _choice("agent.cell", "transformer")
@@ -37,6 +44,7 @@ _MODULAR = _choice("agent.kind", "modular")
 _STEPPED = Need("a game of several steps", lambda settings: not _ONE_SHOT.met(settings))
 _PG = _choice("learner.kind", "pg")
 _TD = _choice("learner.kind", "td")
+_VALUES = _choice("learner.kind", "td", "maxq")
 
 NEEDS: dict[str, list[Need]] = {
     "channel.estimator": [_CHANNEL],
@@ -46,11 +54,24 @@ NEEDS: dict[str, list[Need]] = {
     "channel.learned_temperature": [_CHANNEL, _GUMBEL, _PAIR],
     "channel.straight_through": [_CHANNEL, _choice("channel.estimator", "gumbel")],
     "channel.noise": [_CHANNEL],
-    "channel.cost": [_choice("channel.signal", "sequence", "bits", "vector")],
+    "channel.cost": [_choice("channel.signal", "sequence", "bits", "vector", "gated")],
+    "channel.range": [_CHANNEL, _STEPPED],
+    "agent.hidden": [_NETWORK],
     "agent.cell": [_CELLS],
-    "agent.embedding": [_CELLS, _choice("agent.cell", "gru", "lstm", "transformer")],
-    "agent.layers": [_either(_choice("agent.kind", "recurrent"), _TRANSFORMER)],
+    "agent.embedding": [_either(_ONE_SHOT, _RECURRENT), _choice("agent.cell", "gru", "lstm", "rnn", "transformer")],
+    "agent.layers": [_STACKS],
+    "agent.shared": [_STEPPED, _NETWORK],
+    "agent.last_action": [_RECURRENT],
+    "agent.last_message": [_RECURRENT, _CHANNEL],
+    "agent.loudness": [_RECURRENT, _CHANNEL],
+    "agent.hops": [_COMMNET],
+    "agent.always_asks": [_choice("agent.kind", "hierarchy"), _CHANNEL],
+    "learner.optimiser": [_NETWORK],
+    "learner.gradient_clip": [_NETWORK],
+    "learner.weight_decay": [_NETWORK],
+    "learner.replay": [_STEPPED, _TD],
     "agent.heads": [_TRANSFORMER],
+    "agent.shortcut": [_either(_PAIR, _RECURRENT), _CHANNEL, _choice("agent.cell", "gru", "lstm", "rnn", "transformer")],
     "agent.filters": [_ONE_SHOT],
     "agent.convolutions": [_ONE_SHOT],
     "agent.sender": [_PAIR, _SEVERAL],
@@ -60,21 +81,21 @@ NEEDS: dict[str, list[Need]] = {
     "learner.naming": [_PAIR, _SYMBOLS],
     "learner.swap_every": [_choice("learner.kind", "obverter")],
     "agent.memory": [_MODULAR],
-    "agent.attention": [_MODULAR],
+    "agent.attention": [_either(_MODULAR, _COMMNET)],
     "agent.dropout": [_MODULAR],
     "agent.memory_noise": [_MODULAR],
-    "learner.entropy": [_CHANNEL, _choice("channel.estimator", "reinforce", "gumbel", "gumbel+reinforce")],
+    "learner.entropy": [_CHANNEL, _choice("channel.estimator", "reinforce", "gumbel", "gumbel+reinforce", "dru")],
     "learner.action_entropy": [_PG, Need("discrete actions", lambda s: s.learner.action_noise is None)],
-    "learner.discount": [_STEPPED, _either(_PG, _TD)],
+    "learner.discount": [_STEPPED, _either(_PG, _VALUES)],
     "learner.trace": [_STEPPED, _either(_PG, _TD)],
-    "learner.epsilon": [_TD],
+    "learner.epsilon": [_VALUES],
     "learner.target_every": [_STEPPED, _TD],
     "learner.value_weight": [_PG],
     "learner.epochs": [_PG],
     "learner.ratio_clip": [_PG, Need("learner.epochs above 1", lambda s: s.learner.epochs > 1)],
     "train.unroll": [_STEPPED],
-    "learner.prediction": [_MODULAR],
-    "learner.vocabulary": [_SYMBOLS],
+    "learner.prediction": [_either(_MODULAR, _RECURRENT)],
+    "learner.vocabulary": [_SYMBOLS, _NETWORK],
 }
 
 

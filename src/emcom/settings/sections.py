@@ -13,10 +13,10 @@ class Section(BaseModel):
 
 
 class ChannelSettings(Section):
-    signal: Literal["sequence", "symbol", "bits", "vector", "none"] = Field(
+    signal: Literal["sequence", "symbol", "bits", "vector", "gated", "none"] = Field(
         default="sequence", description="what a message is"
     )
-    estimator: Literal["gumbel", "reinforce", "gumbel+reinforce", "dru", "q", "direct", "obverter"] = Field(
+    estimator: Literal["gumbel", "reinforce", "gumbel+reinforce", "dru", "q", "direct", "obverter", "fixed"] = Field(
         default="gumbel", description="how speaking is learned"
     )
     vocab: int = Field(default=10, ge=1, le=100_000, description="real symbols; the end symbol is extra")
@@ -28,16 +28,22 @@ class ChannelSettings(Section):
         default=0.0,
         description="Gaussian deviation for dru and vectors; otherwise the chance that a symbol is redrawn",
     )
-    cost: Amount = Field(default=0.0, description="price of a real symbol, a set bit or a vector's square")
+    cost: Amount = Field(default=0.0, description="price of a symbol, a set bit, an open gate or a vector's square")
+    range: float = Field(default=0.0, ge=0, description="how far a message carries along either axis; 0 is no limit")
 
 
 class AgentSettings(Section):
-    kind: Literal["pair", "obverter", "recurrent", "modular"] = Field(default="recurrent", description="the networks")
-    cell: Literal["gru", "lstm", "transformer", "none"] = Field(default="gru", description="what handles sequences")
+    kind: Literal["pair", "obverter", "recurrent", "modular", "commnet", "hierarchy"] = Field(
+        default="recurrent", description="the networks"
+    )
+    cell: Literal["gru", "lstm", "rnn", "transformer", "none"] = Field(
+        default="gru", description="what handles sequences"
+    )
     hidden: int = Field(default=64, ge=1, le=8192, description="units in a layer")
     embedding: int = Field(default=32, ge=1, le=8192, description="width of a cell's input, or of a transformer")
-    layers: int = Field(default=1, ge=1, le=8, description="stacked cells or transformer blocks")
+    layers: int = Field(default=1, ge=1, le=8, description="stacked cells, blocks, or layers in a hop")
     heads: int = Field(default=4, ge=1, le=64, description="a transformer's attention heads")
+    shortcut: bool = Field(default=False, description="short paths past the cells, to and from messages")
     filters: int = Field(
         default=16, ge=1, le=1024, description="for pictures: the first layer's; later ones have twice"
     )
@@ -47,15 +53,23 @@ class AgentSettings(Section):
         description="how a speaker that is shown several things compares them; target ignores the rest",
     )
     confidence: float = Field(default=0.95, gt=0, lt=1, description="how sure an obverter must be to stop speaking")
+    shared: bool = Field(default=True, description="one set of weights for all agents")
+    last_action: bool = Field(default=True, description="tell an agent what it last did")
+    last_message: bool = Field(default=False, description="tell an agent what it last said")
+    loudness: float = Field(default=1.0, gt=0, le=1000, description="size of the first weights on what is heard")
+    hops: int = Field(
+        default=0, ge=0, le=8, description="rounds of talk within a step; with 0, it is heard a step later"
+    )
+    always_asks: bool = Field(default=False, description="ask before every choice, whatever that costs")
     memory: int = Field(default=32, ge=1, le=4096, description="width of each module's memory")
-    attention: bool = Field(default=False, description="steer the pooling of entities by the goal and by speech")
+    attention: bool = Field(default=False, description="steer the pooling of entities, or of messages")
     dropout: float = Field(default=0.0, ge=0, le=0.95, description="share of units dropped in training")
     memory_noise: Amount = Field(default=0.0, description="Gaussian deviation added to memories in training")
 
 
 class LearnerSettings(Section):
-    kind: Literal["backprop", "pg", "td", "obverter"] = Field(
-        default="pg", description="backpropagation, policy gradient, temporal difference or the obverter technique"
+    kind: Literal["backprop", "pg", "td", "supervised", "obverter", "maxq"] = Field(
+        default="pg", description="how actions are learned"
     )
     loss: Literal["cross-entropy", "hinge"] = Field(default="cross-entropy", description="on the listener's answer")
     optimiser: Literal["adam", "rmsprop"] = Field(default="adam", description="the update rule")
@@ -68,11 +82,12 @@ class LearnerSettings(Section):
     trace: Share = Field(default=1.0, description="lambda: 0 bootstraps at once, 1 uses whole returns")
     epsilon: Share = Field(default=0.05, description="chance of a random choice in training")
     target_every: int = Field(default=1, ge=1, lt=2**31, description="updates between target copies")
+    replay: int = Field(default=0, ge=0, le=10**8, description="episodes kept to learn from; 0 learns from fresh ones")
     value_weight: Amount = Field(default=0.5, description="weight of the baseline's squared error")
     epochs: int = Field(default=1, ge=1, le=100, description="steps on each batch; above 1 it is PPO")
     ratio_clip: Share = Field(default=0.2, description="how far PPO lets a probability ratio move")
     action_noise: Positive | None = Field(default=None, description="Gaussian deviation of real actions")
-    prediction: Amount = Field(default=0.0, description="weight of guessing the other agents' goals")
+    prediction: Amount = Field(default=0.0, description="weight of guessing others' goals, or the unknowns")
     vocabulary: Amount = Field(default=0.0, description="weight of the Dirichlet reward for few symbols")
     kl: Amount = Field(default=0.0, description="pull of the messages towards a language model of the captions")
     naming: float = Field(default=0.0, ge=0, le=1, description="share of updates that teach the speaker the labels")

@@ -1,8 +1,10 @@
 """Refuses combinations of game, channel, agent and learner that cannot work, and says what would."""
 
 from emcom.agents.agent import Sizes
+from emcom.agents.hierarchy import VOCAB
+from emcom.agents.layers import CELLS
 from emcom.agents.vision import are_several
-from emcom.core.game import Continuous, Game, OneShotGame, Round, Scene
+from emcom.core.game import Continuous, Game, OneShotGame, Round, Scene, SteppedGame
 from emcom.errors import EmcomError
 from emcom.settings.numbers import highest
 from emcom.settings.relevance import is_on
@@ -13,6 +15,8 @@ def check_compatible(settings: Settings, game: Game, needs: Round | Sizes) -> No
     rules = _method_rules(settings, game, needs)
     if isinstance(needs, Round):
         rules += _pair_rules(settings, needs)
+    if isinstance(game, SteppedGame):
+        rules += _team_rules(settings, game)
     for broken, message in rules:
         if broken:
             raise EmcomError(message)
@@ -36,7 +40,7 @@ def _pair_rules(settings: Settings, round: Round) -> list[tuple[bool, str]]:
             "would understand. Use agent.kind = pair.",
         ),
         (
-            any(obverts) and (settings.channel.signal != "sequence" or agent.cell not in ("gru", "lstm")),
+            any(obverts) and (settings.channel.signal != "sequence" or agent.cell not in CELLS),
             "An obverter tries out symbols in turn. Use channel.signal = sequence and agent.cell = gru or lstm.",
         ),
         (
@@ -54,22 +58,71 @@ def _pair_rules(settings: Settings, round: Round) -> list[tuple[bool, str]]:
     ]
 
 
+def _team_rules(settings: Settings, game: SteppedGame) -> list[tuple[bool, str]]:
+    channel, agent, learner, kind = settings.channel, settings.agent, settings.learner, settings.game["kind"]
+    name, connected = f"The game '{kind}'", channel.signal != "none"
+    asks_and_answers = (channel.signal, channel.vocab, channel.length) == ("sequence", VOCAB, 1)
+    return [
+        (
+            "obverter" in (learner.kind, channel.estimator),
+            f"{name} has several steps, and the obverter technique is for one message. Use another method.",
+        ),
+        (
+            agent.cell == "transformer" and agent.kind in ("recurrent", "commnet"),
+            "agent.cell = transformer is for one-shot games. Use gru, lstm, rnn or none.",
+        ),
+        (
+            agent.kind == "hierarchy" and connected and not asks_and_answers,
+            f"Taxis have a fixed protocol. Use channel.signal = sequence with a vocab of {VOCAB} and a length of 1.",
+        ),
+        (
+            agent.kind == "commnet" and agent.hops > 1 and channel.signal == "sequence" and channel.length > 1,
+            "Several rounds of sequences could not be told apart in the record. Use channel.signal = symbol.",
+        ),
+        (
+            connected and game.steps == 1 and not (agent.kind == "commnet" and agent.hops),
+            f"{name} is over before a message could be heard on the next step. Use agent.kind = commnet with "
+            "agent.hops of 1 or more.",
+        ),
+        (
+            is_on(settings, "learner.prediction")
+            and agent.kind == "recurrent"
+            and type(game).unknowns is SteppedGame.unknowns,
+            f"{name} names no unknowns for recurrent agents to guess. Use learner.prediction = 0.",
+        ),
+        (
+            is_on(settings, "channel.range") and type(game).places is SteppedGame.places,
+            f"{name} gives its agents no places, so channel.range would have no effect. Remove it.",
+        ),
+        (
+            is_on(settings, "learner.replay") and learner.replay < settings.train.batch,
+            "learner.replay must hold at least one batch. Raise it, or use 0.",
+        ),
+        (
+            is_on(settings, "learner.replay") and channel.estimator in ("reinforce", "gumbel+reinforce") and connected,
+            "REINFORCE cannot learn from old messages. Use learner.replay = 0, or channel.estimator = dru or q.",
+        ),
+    ]
+
+
 def _method_rules(settings: Settings, game: Game, needs: Round | Sizes) -> list[tuple[bool, str]]:
     channel, learner, agent = settings.channel, settings.learner, settings.agent.kind
     name, one_shot = f"The game '{settings.game['kind']}'", isinstance(game, OneShotGame)
     continuous, connected = isinstance(game.actions, Continuous), channel.signal != "none"
-    gaussian_noise = channel.estimator == "dru" or channel.signal == "vector"
+    gaussian_noise = channel.estimator == "dru" or channel.signal in ("vector", "gated")
+    tabular = [agent == "hierarchy", learner.kind == "maxq", *[channel.estimator == "fixed"] * connected]
     paired, has_scene = agent in ("pair", "obverter"), isinstance(needs, Sizes) and isinstance(needs.view, Scene)
     return [
         (one_shot and not paired, f"{name} has one speaker and one listener. Use agent.kind = pair."),
         (not one_shot and paired, f"{name} has several steps. Use agent.kind = recurrent."),
         (
-            not one_shot and "obverter" in (learner.kind, channel.estimator),
-            f"{name} has several steps, and the obverter technique is for one message. Use another method.",
+            any(tabular) and not (all(tabular) and settings.game["kind"] == "taxi"),
+            "MAXQ's task graph and protocol are the taxis'. Use agent.kind = hierarchy, learner.kind = maxq and "
+            "channel.estimator = fixed together in that game, or none of them.",
         ),
         (
-            agent == "recurrent" and settings.agent.cell not in ("gru", "lstm"),
-            f"agent.cell = {settings.agent.cell} is for one-shot games. Use gru or lstm.",
+            learner.kind == "supervised" and (one_shot or continuous or "oracle" not in game.policies()),
+            "learner.kind = supervised copies an oracle's discrete actions in a stepped game. Use another here.",
         ),
         (
             agent == "modular" and not has_scene,

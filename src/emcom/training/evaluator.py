@@ -47,8 +47,8 @@ class Scores(NamedTuple):
     controls: dict[str, Estimate]
 
 
-def estimates(batches: Iterable[Mapping[str, Any]]) -> dict[str, Estimate]:
-    """Each measure's mean over all batches, leaving out entries that are NaN, in constant memory."""
+def estimates(batches: Iterable[Mapping[str, Any]], game: Game | None = None) -> dict[str, Estimate]:
+    """Each measure's mean over all batches, leaving out NaNs, in constant memory; and the game's ratios."""
     sums: dict[str, Float[np.ndarray, " 3"]] = {}
     for measures in batches:
         for name, values in measures.items():
@@ -56,10 +56,12 @@ def estimates(batches: Iterable[Mapping[str, Any]]) -> dict[str, Estimate]:
             values = values[~np.isnan(values)]
             sums[name] = sums.get(name, 0) + np.array([values.size, values.sum(), np.square(values).sum()])
     with np.errstate(all="ignore"):
-        return {
+        found = {
             name: Estimate(float(total / count), float(np.sqrt(max(squares - total**2 / count, 0)) / count))
             for name, (count, total, squares) in sorted(sums.items(), key=lambda item: item[0] != "score")
         }
+        ratios = game.ratios.items() if game else ()
+        return found | {name: Estimate(float(sums[top][1] / sums[bottom][1]), np.nan) for name, (top, bottom) in ratios}
 
 
 class Evaluator:
@@ -83,7 +85,9 @@ class Evaluator:
     def untouched(self) -> Tampering:
         game, signal = self.experiment.game, self.channel.signal
         turns = (game.steps, game.agents) if isinstance(game, SteppedGame) else (1, 1)
-        messages = np.zeros((BATCH, *turns, signal.length), np.int32 if signal.discrete else np.float32)
+        messages = np.zeros(
+            (BATCH, *turns, self.channel.rounds * signal.length), np.int32 if signal.discrete else np.float32
+        )
         return controls.instead(messages, False)
 
     def play(
@@ -114,7 +118,7 @@ class Evaluator:
                         under.setdefault(name, []).append(wanted(other))
                 yield wanted(trace)
 
-        metrics = estimates(untouched())
+        metrics = estimates(untouched(), self.experiment.game)
         if withheld := {f"holdout_{name}": found for name, found in estimates(under.pop("holdout", [])).items()}:
             metrics = {"score": metrics["score"], "holdout_score": withheld["holdout_score"]} | metrics | withheld
         return Scores(metrics, {name: estimates(batches)["score"] for name, batches in under.items()})

@@ -8,7 +8,9 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from emcom.agents.agent import Shake, Sizes
+from emcom.agents.agent import Separate, Shake, Sizes
+from emcom.agents.commnet import CommNet
+from emcom.agents.hierarchy import Hierarchy
 from emcom.agents.modular import Modular
 from emcom.agents.obverter import Obverters
 from emcom.agents.pair import Partners
@@ -26,10 +28,17 @@ from emcom.learners.learner import Learner
 from emcom.metrics.captions import CaptionModel
 from emcom.play.arena import Arena
 from emcom.play.batch import Team
-from emcom.settings.relevance import is_on, unmet_need
-from emcom.settings.sections import Settings
+from emcom.settings.relevance import in_use, is_on, unmet_need
+from emcom.settings.sections import AgentSettings, Settings
 from emcom.training.compatibility import check_compatible
 from emcom.training.compiling import as_inputs
+
+_STEPPED_AGENTS: dict[str, Any] = {
+    "recurrent": Recurrent,
+    "modular": Modular,
+    "commnet": CommNet,
+    "hierarchy": Hierarchy,
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,8 @@ class Experiment:
 
     @cached_property
     def learner(self) -> Learner:
-        return build_learner(self.settings, self.caption_model if is_on(self.settings, "learner.kl") else None)
+        captions = self.caption_model if is_on(self.settings, "learner.kl") else None
+        return build_learner(self.settings, self.game, build_channel(self.settings), captions)
 
     @cached_property
     def caption_model(self) -> CaptionModel | None:
@@ -73,9 +83,11 @@ class Experiment:
     @cached_property
     def arena(self) -> Arena:
         agent: Any = self.settings.agent
-        shake = Shake(agent.dropout or None, agent.memory_noise or None)
+        epsilon: Any = self.settings.learner.epsilon
+        shake = Shake(agent.dropout or None, agent.memory_noise or None, epsilon if agent.kind == "hierarchy" else None)
         unroll = self.settings.train.unroll and jax.default_backend() != "cpu"
-        return Arena(self.game, build_channel(self.settings), self.learner.explorer(self.game.actions), shake, unroll)
+        explorer, advises = self.learner.explorer(self.game.actions), self.settings.learner.kind == "supervised"
+        return Arena(self.game, build_channel(self.settings), explorer, shake, unroll, advises)
 
     @cached_property
     def inputs(self) -> Arena:
@@ -83,9 +95,13 @@ class Experiment:
         return as_inputs(self.arena)
 
     def new_team(self, seed: int) -> Team:
-        rng, agent, needs = np.random.default_rng(seed), self.settings.agent, self.needs
+        # Through the settings in use, as a reopened run has them: an idle one must not shape a network.
+        rng, agent, needs = np.random.default_rng(seed), AgentSettings(**in_use(self.settings)["agent"]), self.needs
         if isinstance(needs, Sizes):
-            return (Modular if agent.kind == "modular" else Recurrent)(rng, agent, needs)
+            if agent.shared:
+                return _STEPPED_AGENTS[agent.kind](rng, agent, needs)
+            members = [_STEPPED_AGENTS[agent.kind](rng, agent, needs) for _ in range(needs.agents)]
+            return Separate(jax.tree.map(lambda *arrays: np.stack(arrays), *members))
         assert isinstance(self.game, OneShotGame)
         return (Obverters if agent.kind == "obverter" else Partners)(
             rng, agent, self.arena.channel, needs, self.game.actions
@@ -99,15 +115,16 @@ class Experiment:
             return eqx.filter_eval_shape(lambda game, key: game.draw(key), game, key_shape())
         assert isinstance(game, SteppedGame)
 
-        def first_agent(key: Any) -> Any:
+        def first_agent(game: Any, key: Any) -> Any:
             state = game.reset(key)
-            return jax.tree.map(lambda array: array[0], (game.observe(state), game.goals(state)))
+            return jax.tree.map(lambda array: array[0], (game.observe(state), game.goals(state), game.unknowns(state)))
 
-        view, goal = jax.eval_shape(first_agent, key_shape())
+        view, goal, unknowns = eqx.filter_eval_shape(first_agent, game, key_shape())
         signal = build_channel(self.settings).signal
         message, goal_size = (signal.length, signal.choices), 0 if goal is None else goal.size
+        guessed = unknowns.size if unknowns is not None and is_on(self.settings, "learner.prediction") else 0
         return Sizes(
-            game.agents, game.steps, view, signal.length * signal.width, game.actions.shape, message, goal_size
+            game.agents, game.steps, view, signal.length * signal.width, game.actions.shape, message, goal_size, guessed
         )
 
     @property
@@ -121,6 +138,8 @@ class Experiment:
         channel = self.arena.channel
         notes = [*(self.objects.notes if self.objects else ()), *self.game.notes()]
         notes.append(channel.signal.describe() if channel.connected else "The agents have no channel.")
+        if channel.connected and channel.hops > 1:
+            notes.append(f"A step has {channel.hops} rounds of talk, whose messages are recorded as one.")
         if is_on(self.settings, "learner.kl") and self.objects and not self.objects.captions:
             notes.append("The data have no captions, so the language model is fitted to the names of the classes.")
         description = (type(self.game).__doc__ or type(self.game).__name__).strip().splitlines()[0]

@@ -1,6 +1,6 @@
 """The compiled programs: a chunk of updates, and a batch of evaluation."""
 
-from functools import partial
+import dataclasses
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Int, UInt32
 
 from emcom.channels.channel import Tampering
 from emcom.core.game import OneShotGame
-from emcom.learners.learner import Learned, Learner
+from emcom.learners.learner import Learned, Learner, Play
 from emcom.play.arena import Arena, Script, Trace
 from emcom.play.batch import Team, play
 from emcom.training.compiling import TRAINING, at_update, episode_keys
@@ -45,10 +45,10 @@ def train_chunk(
 
     def update(number: Int[Array, ""], seeds: Seeds) -> Seeds:
         arena_now, learner_now = at_update((arena, learner), number)
+        arena_now = dataclasses.replace(arena_now, game=arena_now.game.in_training(number))
 
         def update_one(seed: Seeds) -> Seeds:
-            keys = episode_keys(seed.key, TRAINING, number, batch)
-            play_batch = partial(play, arena_now, keys=keys)
+            play_batch = Play(arena_now, episode_keys(seed.key, TRAINING, number, batch))
             return seed._replace(learned=learner_now.update(seed.learned, play_batch, arena_now.channel, number))
 
         return _over_seeds(update_one, seeds)

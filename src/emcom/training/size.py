@@ -8,6 +8,7 @@ import jax
 from emcom.agents.agent import Sizes
 from emcom.errors import EmcomError
 from emcom.games.pictures.rules import Lineup
+from emcom.settings.relevance import is_on
 from emcom.training.evaluator import BATCH
 from emcom.training.experiment import Experiment
 from emcom.training.trainer import usable_cores
@@ -26,7 +27,7 @@ def least_bytes(experiment: Experiment, seeds: int, at_once: int) -> int:
     if isinstance(needs, Sizes):
         turns = needs.steps * needs.agents
         layers = needs.agents + len(needs.view.entities) if agent.kind == "modular" else agent.layers
-        features = sum(leaf.size for leaf in jax.tree.leaves(needs.view))
+        features = needs.features
     else:
         # Rounds that share their candidates add one each.
         shown = 0 if needs.candidates is None else 1 if isinstance(experiment.game, Lineup) else len(needs.candidates)
@@ -38,6 +39,8 @@ def least_bytes(experiment: Experiment, seeds: int, at_once: int) -> int:
     recorded = turns * (3 * message + math.prod(experiment.game.actions.shape)) + seen
     kept = recorded + turns * layers * agent.hidden * _ARRAYS_A_LAYER
     batches = max(at_once * experiment.settings.train.batch * kept, BATCH * recorded)
+    if isinstance(needs, Sizes) and is_on(experiment.settings, "learner.replay"):
+        batches += 2 * seeds * experiment.settings.learner.replay * turns
     return int(_BYTES * (_COPIES_OF_A_WEIGHT * seeds * weights + batches))
 
 

@@ -31,7 +31,7 @@ def scripted_scores(game: Game) -> dict[str, dict[str, Estimate]]:
     def simulate() -> dict[str, dict[str, Array]]:
         return jax.vmap(play_all)(jax.random.split(jax.random.key(0, impl=KEY_KIND), _SCRIPTED_EPISODES))
 
-    return {name: estimates([measures]) for name, measures in jax.jit(simulate)().items()} if policies else {}
+    return {name: estimates([measures], game) for name, measures in jax.jit(simulate)().items()} if policies else {}
 
 
 def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int | None]) -> dict[str, Any]:

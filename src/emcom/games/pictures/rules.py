@@ -14,7 +14,7 @@ from pydantic import Field
 from emcom.core.game import Deal, Discrete, Policy, Reference, Round, derived
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
-from emcom.games.data_game import DataGame, picking_references
+from emcom.games.data_game import OneShotDataGame, picking_references
 from emcom.games.pictures.collection import Collection
 from emcom.games.pictures.shapes import Scenes, Shapes
 from emcom.games.pictures.world import Thing, World
@@ -24,7 +24,7 @@ Side = Annotated[int, Field(ge=16, le=256)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 
-class PictureGame(DataGame):
+class PictureGame(OneShotDataGame):
     fixed_after_training: ClassVar[tuple[str, ...]] = ("size", "holdout")
     fewest_concepts: ClassVar[int] = 2
     world: eqx.AbstractVar[World]

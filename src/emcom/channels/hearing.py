@@ -1,0 +1,41 @@
+"""Who hears whom in a stepped game."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PyTree
+
+from emcom.channels.channel import Channel
+from emcom.core.game import SteppedGame
+
+
+class Said(NamedTuple):
+    wires: Float[Array, "agents wire"]
+    spoke: Bool[Array, " agents"]
+
+
+class Hearing(NamedTuple):
+    """The compiler drops whichever form the agents do not read."""
+
+    heard: Float[Array, "listeners speakers wire"]
+    audible: Bool[Array, "listeners speakers"]
+    mean_heard: Float[Array, "listeners wire"]
+
+
+def audience(game: SteppedGame, channel: Channel, state: PyTree) -> Bool[Array, "listeners speakers"]:
+    hears, places = jnp.asarray(game.hears(state)), game.places(state)
+    if channel.range is None or places is None:
+        return hears
+    return hears & (jnp.abs(places[:, None] - places[None]).max(-1) <= channel.range)
+
+
+def hear(game: SteppedGame, channel: Channel, state: PyTree, said: Said) -> Hearing:
+    audible = audience(game, channel, state) & said.spoke[None]
+    heard = jnp.where(audible[..., None], said.wires[None], 0.0)
+    if type(game).hears is SteppedGame.hears and channel.range is None:
+        # All less one's own, so that the cost grows with the agents and not with their pairs.
+        wires = jnp.where(said.spoke[:, None], said.wires, 0.0)
+        totals, counts = wires.sum(0, keepdims=True) - wires, said.spoke.sum() - said.spoke
+    else:
+        totals, counts = heard.sum(1), audible.sum(1)
+    return Hearing(heard, audible, totals / jnp.maximum(counts, 1)[:, None])

@@ -1,0 +1,1 @@
+"""The traffic junction (Sukhbaatar et al., 2016)."""
