@@ -23,6 +23,7 @@ class Percept(NamedTuple):
     last_action: Float[Array, " action"]
     last_wire: Float[Array, " wire"]
     seat: Int[Array, ""]
+    time: Int[Array, ""] = None  # type: ignore[assignment]
     hop: int = None  # type: ignore[assignment]
     """How many rounds of talk this step has had."""
 

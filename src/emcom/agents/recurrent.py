@@ -23,11 +23,13 @@ class Recurrent(Agent):
     head: Linear
     belief_head: Linear | None
     shortcut: tuple[Linear, Linear] | None
-    """From the view to the message. In the cells, a view that one's own actions do not need is soon trained away."""
+    """From the view to each step's message. In the cells, a view that one's own actions do not need is soon trained away."""
     action: tuple[int, ...] = eqx.field(static=True)
     message: tuple[int, int] = eqx.field(static=True)
     remembers: tuple[bool, bool] = eqx.field(static=True)
     """Whether it is told its last action, and its last message."""
+    toggles: bool = eqx.field(static=True)
+    """Whether its outputs say to keep or flip each bit that it heard. Passing a bit on is then the simplest policy."""
 
     def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
         self.remembers = settings.last_action, settings.last_message
@@ -43,8 +45,8 @@ class Recurrent(Agent):
         self.shortcut = None
         if settings.shortcut:
             first = Linear(rng, sizes.features, settings.hidden, 2.0)
-            self.shortcut = first, Linear(rng, settings.hidden, math.prod(sizes.message), 2.0)
-        self.action, self.message = sizes.action, sizes.message
+            self.shortcut = first, Linear(rng, settings.hidden, sizes.steps * math.prod(sizes.message), 2.0)
+        self.action, self.message, self.toggles = sizes.action, sizes.message, settings.toggles
 
     def start(self, agents: int) -> tuple[CellState, ...]:
         return tuple(cell.blank() for cell in self.cells)
@@ -62,7 +64,9 @@ class Recurrent(Agent):
         decision = decide(self.head(top), self.action, self.message)
         if self.shortcut:
             direct = self.shortcut[1](jax.nn.relu(self.shortcut[0](flat_view(percept.view))))
-            decision = decision._replace(message=decision.message + direct.reshape(self.message))
+            decision = decision._replace(message=decision.message + direct.reshape(-1, *self.message)[percept.time])
+        if self.toggles:
+            decision = decision._replace(message=decision.message * (1 - 2 * percept.mean_heard)[:, None])
         return states, decision._replace(beliefs=self.belief_head and self.belief_head(top))
 
     def _stepped(self, memory: tuple[CellState, ...], inputs: Float[Array, " inputs"]) -> tuple[CellState, ...]:

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
-from emcom.core.samplers import EpsilonGreedy, Sampler
+from emcom.core.samplers import ILLEGAL, EpsilonGreedy, Sampler
 from emcom.core.types import Number
 from emcom.learners.learner import Descending, Learned, Play, replay_of
 from emcom.learners.replay import Replay
@@ -65,7 +65,9 @@ class TemporalDifference(Descending):
         counted = (episode.active.at[:, -1].set(False) if self.endless else episode.active)[..., None]
 
         errors = picked(trace.outputs, episode.actions).reshape(by_part) - targets
-        loss = per_episode(jnp.where(counted, jnp.square(errors), 0.0))
+        # With whole returns nothing reads the value of a turn without a choice, and its error is only noise.
+        matters = (self.trace < 1) | ((trace.outputs > ILLEGAL).sum(-1) > 1).reshape(by_part)
+        loss = per_episode(jnp.where(counted & matters, jnp.square(errors), 0.0))
         if channel.credit == "q":
             errors = picked(trace.speech.logits, trace.speech.choices) - targets
             loss += per_episode(jnp.where(trace.emitted & counted, jnp.square(errors), 0.0))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from emcom.agents.agent import Agent, Decision, Percept, Separate, others
 from emcom.channels.channel import Channel, Speech, Tampering
@@ -27,6 +27,7 @@ class _Carry(NamedTuple):
 
 
 class _Draws(NamedTuple):
+    time: Int[Array, ""]
     step: PRNGKeyArray
     choices: Float[Array, "rounds agents length choices"] | None
     noise: Float[Array, "rounds agents length draws"] | None
@@ -50,13 +51,13 @@ def play_episode(arena: Arena, team: Agent | Separate, key: PRNGKeyArray, script
     grid, seats = (game.steps, game.agents), jnp.arange(game.agents)
     agent, own_weights = (team.members, 0) if isinstance(team, Separate) else (team, None)
 
-    def think(carry: _Carry, hop: int, keys: PRNGKeyArray) -> tuple[PyTree, Decision, Percept]:
+    def think(carry: _Carry, hop: int, draws: _Draws) -> tuple[PyTree, Decision, Percept]:
         def one(agent: Agent, memory: PyTree, percept: Percept, key: PRNGKeyArray) -> tuple[PyTree, Decision]:
-            return agent(memory, percept._replace(hop=hop), arena.shake._replace(key=key))
+            return agent(memory, percept._replace(time=draws.time, hop=hop), arena.shake._replace(key=key))
 
         hearing = hear(game, channel, carry.state, carry.said)
         percepts = Percept(game.observe(carry.state), *hearing, carry.last_actions, carry.last_wires, seats)
-        return *jax.vmap(one, (own_weights, 0, 0, 0))(agent, carry.memories, percepts, keys), percepts
+        return *jax.vmap(one, (own_weights, 0, 0, 0))(agent, carry.memories, percepts, draws.shake), percepts
 
     def step(carry: _Carry, inputs: tuple[_Draws, Script]) -> tuple[_Carry, Trace]:
         (draws, script), state = inputs, carry.state
@@ -68,7 +69,7 @@ def play_episode(arena: Arena, team: Agent | Separate, key: PRNGKeyArray, script
         speaks = game.speaks(state) & active & channel.connected
         rounds = []
         for hop in range(channel.hops + 1):
-            memories, decisions, percepts = think(carry, hop, draws.shake)
+            memories, decisions, percepts = think(carry, hop, draws)
             carry = carry._replace(memories=memories)
             if hop < channel.rounds:
                 talk, sent, arriving = _speak(channel, hop, decisions, speaks, draws, script)
@@ -104,6 +105,7 @@ def play_episode(arena: Arena, team: Agent | Separate, key: PRNGKeyArray, script
     )
     turns = (game.steps, channel.rounds, game.agents)
     draws = _Draws(
+        jnp.arange(game.steps),
         jax.random.split(step_key, game.steps),
         channel.draw_choices(choice_key, turns),
         channel.draw_noise(noise_key, turns),
