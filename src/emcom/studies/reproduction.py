@@ -69,8 +69,8 @@ def plan_study(
     notes = [f"These arms have no preset '{preset}': {', '.join(without)}."] if without else []
     if study.paper_data:
         own = [family.name for family in families if family.data is None]
-        used = "generated data" if data is None else data_name(data)
-        rest = f", and generated data for {listed(own)}" if data is not None and own else ""
+        used = "emcom's own" if data is None else data_name(data)
+        rest = f", and on emcom's own for {listed(own)}" if data is not None and own else ""
         notes.insert(0, f"The paper's data are {study.paper_data}. These results are on {used}{rest}.")
     about = {
         "description": study.description,
