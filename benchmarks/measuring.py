@@ -5,24 +5,51 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from functools import cache
 from statistics import median
 from typing import Any
+
+
+def launch(*command: Any, environment: dict[str, str] | None = None, **pipes: Any) -> subprocess.Popen[str]:
+    return subprocess.Popen([str(part) for part in command], env=os.environ | (environment or {}), text=True, **pipes)
+
+
+def is_running(process: subprocess.Popen[str]) -> bool:
+    """Unlike `poll`, leaves an ended process for `peak_megabytes` to collect."""
+    return os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+
+
+def peak_megabytes(process: subprocess.Popen[str]) -> float:
+    """Waits for the process to end, and sets its `returncode`."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def measure(*command: Any, environment: dict[str, str] | None = None) -> dict[str, Any]:
     """Run a command that prints JSON. Adds its peak memory, and its whole time unless it timed itself."""
     start = time.perf_counter()
-    arguments = [str(part) for part in command]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, env=os.environ | (environment or {})) as process:
+    with launch(*command, environment=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout
         output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(arguments)} failed.")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        megabytes = peak_megabytes(process)
+    if process.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))} failed.")
     return {"seconds": time.perf_counter() - start, "megabytes": megabytes} | json.loads(output)
 
 
+def calls_per_second(work: Callable[[], Any], seconds: float) -> float:
+    """Over about that long, after a shorter stretch to warm up."""
+    for stretch in (seconds / 5, seconds):
+        start, calls = time.perf_counter(), 0
+        while not calls or time.perf_counter() - start < stretch:
+            work()
+            calls += 1
+    return calls / (time.perf_counter() - start)
+
+
+@cache
 def can_import(python: str, module: str) -> bool:
     try:
         return subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode == 0
