@@ -28,8 +28,6 @@ class Recurrent(Agent):
     message: tuple[int, int] = eqx.field(static=True)
     remembers: tuple[bool, bool] = eqx.field(static=True)
     """Whether it is told its last action, and its last message."""
-    toggles: bool = eqx.field(static=True)
-    """Whether its outputs say to keep or flip each bit that it heard. Passing a bit on is then the simplest policy."""
 
     def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
         self.remembers = settings.last_action, settings.last_message
@@ -46,7 +44,7 @@ class Recurrent(Agent):
         if settings.shortcut:
             first = Linear(rng, sizes.features, settings.hidden, 2.0)
             self.shortcut = first, Linear(rng, settings.hidden, sizes.steps * math.prod(sizes.message), 2.0)
-        self.action, self.message, self.toggles = sizes.action, sizes.message, settings.toggles
+        self.action, self.message = sizes.action, sizes.message
 
     def start(self, agents: int) -> tuple[CellState, ...]:
         return tuple(cell.blank() for cell in self.cells)
@@ -65,8 +63,6 @@ class Recurrent(Agent):
         if self.shortcut:
             direct = self.shortcut[1](jax.nn.relu(self.shortcut[0](flat_view(percept.view))))
             decision = decision._replace(message=decision.message + direct.reshape(-1, *self.message)[percept.time])
-        if self.toggles:
-            decision = decision._replace(message=decision.message * (1 - 2 * percept.mean_heard)[:, None])
         return states, decision._replace(beliefs=self.belief_head and self.belief_head(top))
 
     def _stepped(self, memory: tuple[CellState, ...], inputs: Float[Array, " inputs"]) -> tuple[CellState, ...]:

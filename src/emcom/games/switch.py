@@ -102,8 +102,8 @@ class Switch(SteppedGame):
         return after, jnp.full(self.agents, reward), told
 
     def unknowns(self, state: State) -> Float[Array, "agents values"]:
-        """To the visitor: how many have been in the room."""
-        return jnp.outer(self._in_room(state), jax.nn.one_hot(self._visited(state) - 1, self.agents))
+        """To a new visitor: how many have been in the room."""
+        return jnp.outer(self._in_room(state) & (state.visits == 0), jax.nn.one_hot(self._visited(state) - 1, self.agents))
 
     def clue_names(self) -> Mapping[str, tuple[str, ...]]:
         return {

@@ -64,7 +64,6 @@ NEEDS: dict[str, list[Need]] = {
     "agent.last_action": [_RECURRENT],
     "agent.last_message": [_RECURRENT, _CHANNEL],
     "agent.loudness": [_RECURRENT, _CHANNEL],
-    "agent.toggles": [_RECURRENT, _choice("channel.signal", "bits"), Need("no Q-values for bits", lambda s: s.channel.estimator != "q")],
     "agent.hops": [_COMMNET],
     "agent.always_asks": [_choice("agent.kind", "hierarchy"), _CHANNEL],
     "learner.optimiser": [_NETWORK],

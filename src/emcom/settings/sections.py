@@ -57,7 +57,6 @@ class AgentSettings(Section):
     last_action: bool = Field(default=True, description="tell an agent what it last did")
     last_message: bool = Field(default=False, description="tell an agent what it last said")
     loudness: float = Field(default=1.0, gt=0, le=1000, description="size of the first weights on what is heard")
-    toggles: bool = Field(default=False, description="choose whether to flip the bit that was heard, not its value")
     hops: int = Field(
         default=0, ge=0, le=8, description="rounds of talk within a step; with 0, it is heard a step later"
     )
