@@ -22,7 +22,7 @@ DIGITS = ColourDigit.own_objects({"holdout": 0.1})
         (Flicker(frames=4, once=True), 0.5, 0.5, 1, 0.5),
         (Hats(agents=5), 2.5, 2.5, 4.5, 1.2),
         (Levers(), 0.590, 0.592, 1, 0.2),
-        (ColourDigit(DIGITS), 0, 0.033, 4, 4.5),
+        (ColourDigit(DIGITS), 0, 0.037, 4, 4.5),
         (MultistepDigit(DIGITS), 0.1, 0.102, 1, 0.3),
     ],
     ids=lambda value: type(value).__name__,

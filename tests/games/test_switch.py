@@ -53,7 +53,7 @@ def test_an_unknown_silent_value_is_none():
 
 
 def test_only_the_prisoner_in_the_room_reads_or_writes_the_bulb_or_tells():
-    game, state = Switch(), State(jnp.array([1, 2, 0, 0, 0, 0]), jnp.asarray(1), jnp.array([0, 1, 0]))
+    game, state = Switch(), State(jnp.array([1, 2, 0, 0, 0, 0]), jnp.asarray(1), jnp.array([0, 1, 0]), False)
     assert game.hears(state).any(1).tolist() == game.speaks(state).tolist() == [False, False, True]
     assert game.observe(state).tolist() == [[0], [0], [1]]
     assert game.legal(state)[:, TELL].tolist() == [False, False, True]
@@ -78,10 +78,3 @@ def test_a_real_bulb_carries_the_best_one_bit_protocol_for_four(simulate):
     game = Switch(agents=4, bulb=True)
     assert simulate(game, parity(game), 65536)["parity"]["score"] == pytest.approx(203097 / 262144, abs=0.005)
     assert simulate(game.muted(), parity(game.muted()))["parity"]["score"] < 0.55
-
-
-def test_in_a_warm_up_only_the_last_days_visitor_may_tell():
-    game = Switch(warm_up=10)
-    days = jax.vmap(lambda day: game.reset(jax.random.key(0))._replace(day=day))(jnp.arange(6))
-    for variant, early in ((game.in_training(9), 0), (game.in_training(10), 1), (game, 1)):
-        assert jax.vmap(variant.legal)(days)[..., TELL].sum(1).tolist() == [early] * 5 + [1]

@@ -81,6 +81,33 @@ def test_a_strong_pull_makes_messages_read_like_captions():
     assert {words[symbol - 1] for symbol in evaluator.play(agents, 0).episode.messages[:, 0, 0, 0]} == {"a"}
 
 
+@pytest.mark.parametrize(("changes", "ceiling"), [({"game.frames": 2}, 0.875), ({"agent.cell": "lstm"}, 0.9995)])
+def test_q_learning_with_replay_reaches_what_its_memory_allows(changes, ceiling):
+    evaluator, agents = trained("flicker-dqn", 1000, changes | {"agent.shared": "agent.cell" in changes})
+    assert evaluator.score(agents).metrics["score"].mean == pytest.approx(ceiling, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"learner.kind": "supervised", "agent.attention": True}, {"channel.signal": "gated", "train.batch": 64}],
+    ids=str,
+)
+def test_commnet_shares_out_the_levers(changes):
+    small = {"game.agents": 2, "game.levers": 2, "game.pool": 6, "agent.hops": 1, "learner.learning_rate": 0.003}
+    score, shuffled = learn("levers-commnet", 800, small | changes)
+    assert score > 0.85
+    assert shuffled < 0.7
+
+
+def test_maxq_taxis_deliver_and_stop_asking_when_it_is_dear():
+    changes = {"game.steps": 60, "train.batch": 32, "learner.epsilon": 0.1}
+    free, dear = (trained("taxi-hrl", 150, changes | {"channel.cost": cost}) for cost in (0.0, 5.0))
+    free, dear = (evaluator.play(agents, 0).episode for evaluator, agents in (free, dear))
+    assert free.measures["score"].mean() > 450
+    assert (dear.messages == 1).mean() < (free.messages == 1).mean() / 5
+    assert np.array_equal(free.messages[..., 0] == 1, free.messages[:, :, ::-1, 1] > 1)
+
+
 def test_default_runs_communicate(referential_run, switch_run, grounded_run):
     for run, least in ((referential_run, 0.9), (switch_run, 0.99 * 20 / 27), (grounded_run, 0.7)):
         assert min(run.summary["metrics"]["score"]["per_seed"]) > least

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import emcom
 from emcom.probes.protocol import fit_tree
 from emcom.probes.talk_map import cell_means, unusualness
 
@@ -34,3 +35,12 @@ def test_talk_is_what_differs_from_the_usual_message():
     places = np.array([[0, 0], [0, 0], [0, 1], [0, 1], [0, 1]])
     for messages, loud in ((np.array([[1], [2], [1], [1], [1]]), 0.5), (np.float32([[5], [8], [5], [5], [5]]), 1.5)):
         assert np.array_equal(cell_means(places, unusualness(messages)[1], (1, 3)), [[loud, 0, np.nan]], equal_nan=True)
+
+
+def test_cars_learn_to_give_way_and_the_report_maps_their_talk(tmp_path):
+    changes = {"game.level": "easy", "game.steps": 12, "game.warm_up": 0, "train.eval_episodes": 1024}
+    run = emcom.train("traffic-commnet", updates=500, set=changes, out=tmp_path, quiet=True)
+    assert run.summary["metrics"]["failures"]["mean"] < run.summary["reference_metrics"]["gas"]["failures"] / 2
+    cells = np.array(run.folder.findings[0]["cells"], float)
+    assert np.isfinite(cells).sum() == 11
+    assert "Where they talk" in run.folder.report_path.read_text()

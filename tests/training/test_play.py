@@ -134,4 +134,4 @@ def test_replay_gives_back_episodes_as_they_were_played():
         keys = jax.random.wrap_key_data(np.stack([ids, ids], 1))
         memory, drawn, script = exchange(memory, keys, Script(np.int32(ids).repeat(2).reshape(4, 2, 1)), number)
         assert np.array_equal(jax.random.key_data(drawn)[:, 0], script.actions[:, 0, 0])
-        assert max(0, ids[-1] - 12) < script.actions.min() <= script.actions.max() <= ids[-1]
+        assert max(0, int(ids[-1]) - 12) < script.actions.min() <= script.actions.max() <= ids[-1]

@@ -10,6 +10,7 @@ import numpy as np
 
 from emcom.api.progress import progress_bar
 from emcom.core.game import SteppedGame
+from emcom.cores import usable_cores
 from emcom.errors import Interrupted
 from emcom.runs.files import write_json
 from emcom.runs.folder import FORMAT, RunFolder, resume_command
@@ -19,7 +20,7 @@ from emcom.training.evaluator import Agents, Evaluator, estimates
 from emcom.training.experiment import Experiment
 from emcom.training.loop import Loop, Point
 from emcom.training.replays import draw_replay
-from emcom.training.trainer import rows, usable_cores
+from emcom.training.trainer import rows
 
 _SAVED_EPISODES = 256
 _REPLAYED_SEEDS, _REPLAYS_A_SEED = 4, 3

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from emcom.core.game import OneShotGame
+from emcom.cores import usable_cores
 from emcom.errors import EmcomError, suggest
 from emcom.metrics.analysis import Analysis
 from emcom.probes.language import analyse_language
@@ -13,7 +14,6 @@ from emcom.probes.team import TeamProbe
 from emcom.report.wording import listed
 from emcom.training.evaluator import Agents, Evaluator
 from emcom.training.restore import load_agents
-from emcom.training.trainer import usable_cores
 
 if TYPE_CHECKING:
     from emcom.api.run import Run

@@ -64,7 +64,7 @@ def train(
 
     Args:
         recipe: A name from `emcom.list_recipes()`, or the path of a TOML file.
-        data: A table to talk about: a path, an array or a data frame.
+        data: What to talk about: the path of a table, of pictures or of an EGG file; arrays; or a data frame.
         seeds: How many seeds to train, counting up from `seed`; or the seeds themselves.
         updates: Short for setting `train.updates`.
         preset: One of the recipe's presets, such as "paper".
@@ -105,10 +105,11 @@ def plan_run(
     experiment = Experiment.build(resolved.settings, table)
     check_size(experiment, len(seeds))
     settings = in_use(experiment.settings)
-    for name in () if experiment.sees_pictures else ("filters", "convolutions"):
-        if f"agent.{name}" in resolved.changed:
-            raise EmcomError(f"agent.{name} would have no effect: the agents see no pictures. Remove it.")
-        settings["agent"].pop(name, None)
+    for key, reason in experiment.idle_settings().items():
+        if key in resolved.changed:
+            raise EmcomError(f"{key} would have no effect: {reason}. Remove it.")
+        section, name = key.split(".")
+        settings[section].pop(name, None)
     if data is not None:
         settings["game"] = {name: value for name, value in settings["game"].items() if name not in GENERATED}
     else:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 RecipeName = Annotated[str, Argument(metavar="RECIPE", help="A name from `emcom list`, or a TOML file.")]
 RunPath = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
-Data = Annotated[Path | None, Option(metavar="PATH", help="A table to talk about: CSV, TSV, Parquet, npy or npz.")]
+Data = Annotated[Path | None, Option(metavar="PATH", help="A table, a folder of pictures, or an IDX or EGG file.")]
 Seeds = Annotated[int, Option(metavar="N", help="How many seeds to train.")]
 FirstSeed = Annotated[int, Option(metavar="FIRST", help="The first seed.")]
 Updates = Annotated[int | None, Option(metavar="N", help="Updates a seed, in all.")]

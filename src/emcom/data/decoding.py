@@ -1,6 +1,5 @@
 """Decode an album's pictures to grey or RGB, passing over the broken ones."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from emcom.cores import usable_cores
 from emcom.data.albums import Album
 from emcom.data.merging import RowFacts
 from emcom.data.table_notes import some
@@ -31,7 +31,7 @@ FORMATS = {
 }
 MAX_PIXELS = 150_000_000
 SMALL_SIDE = 32
-_THREADS = min(8, os.cpu_count() or 1)
+_THREADS = min(8, usable_cores())
 
 
 @dataclass

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -37,13 +37,11 @@ class Switch(SteppedGame):
     """Each day a random prisoner visits a room with a light bulb, and may announce that all have been there."""
 
     action_names: ClassVar[tuple[str, ...]] = ("wait", "tell", "switch on", "switch off")
-    fixed_after_training: ClassVar[tuple[str, ...]] = ("warm_up",)
+    fixed_after_training: ClassVar[tuple[str, ...]] = ("hint",)
     agents: Annotated[int, Field(ge=2, le=100)] = 3
     steps: Annotated[int, Field(ge=0, le=2000)] = 0
     bulb: bool = False
-    warm_up: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    patient: bool = derived(False)
-    """Whether nobody may tell before the last day."""
+    hint: Literal["count", "parity"] = "count"
     hidden: bool = derived(False)
 
     def __post_init__(self) -> None:
@@ -57,9 +55,6 @@ class Switch(SteppedGame):
     @property
     def actions(self) -> Discrete:
         return Discrete(4 if self.bulb else 2)
-
-    def in_training(self, update: Int[Array, ""]) -> Self:
-        return dataclasses.replace(self, patient=update < self.warm_up) if self.warm_up else self  # type: ignore[arg-type]
 
     def muted(self) -> Self | None:
         return dataclasses.replace(self, hidden=True) if self.bulb else None
@@ -81,9 +76,7 @@ class Switch(SteppedGame):
         return jnp.stack([in_room, in_room & state.lit & (not self.hidden)][: 1 + self.bulb], 1).astype(float)
 
     def legal(self, state: State) -> Bool[Array, "agents choices"]:
-        actions = jnp.arange(self.actions.choices)[None]
-        too_soon = (actions == TELL) & self.patient & (state.day < self.steps - 1)
-        return (self._in_room(state)[:, None] & ~too_soon) | (actions == WAIT)
+        return self._in_room(state)[:, None] | (jnp.arange(self.actions.choices) == WAIT)[None]
 
     def speaks(self, state: State) -> Bool[Array, " agents"]:
         return self._in_room(state)
@@ -102,8 +95,9 @@ class Switch(SteppedGame):
         return after, jnp.full(self.agents, reward), told
 
     def unknowns(self, state: State) -> Float[Array, "agents values"]:
-        """To a new visitor: how many have been in the room."""
-        return jnp.outer(self._in_room(state) & (state.visits == 0), jax.nn.one_hot(self._visited(state) - 1, self.agents))
+        """To the visitor: how many have been in the room, or only whether that is odd."""
+        count, values = self._visited(state), self.agents if self.hint == "count" else 2
+        return jnp.outer(self._in_room(state), jax.nn.one_hot(count % values, values))
 
     def clue_names(self) -> Mapping[str, tuple[str, ...]]:
         return {
@@ -129,6 +123,10 @@ class Switch(SteppedGame):
         """The day by which all will have visited."""
         visits = state.visitors[:, None] == jnp.arange(self.agents)[None]
         return jnp.where(visits, jnp.arange(self.steps)[:, None], self.steps).min(0).max()
+
+    def notes(self) -> list[str]:
+        planted = "With learner.prediction above 0, the parity hint tells the agents which protocol to learn."
+        return [planted] if self.hint == "parity" else []
 
     def policies(self) -> Mapping[str, Policy]:
         def oracle(state: State, key: PRNGKeyArray) -> Int[Array, " agents"]:

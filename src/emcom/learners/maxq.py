@@ -48,7 +48,9 @@ class MaxQ(Learner):
                 # An entry's last index is whether it asks. The asker answers for both symbols of an exchange.
                 returns -= 2 * channel.cost * (choice.entry % 2)
             # Less the subtask's own estimate, which cannot know that another taxi may cut it short.
-            moved.append(self._moved(table, uses, choice.entry, jnp.where(choice.made, returns - choice.child, jnp.nan)))
+            moved.append(
+                self._moved(table, uses, choice.entry, jnp.where(choice.made, returns - choice.child, jnp.nan))
+            )
             above |= choice.made
         tables, uses = zip(*moved, strict=True)
         return Learned(eqx.tree_at(lambda team: team.tables, team, tables), None, uses)

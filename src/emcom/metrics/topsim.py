@@ -1,6 +1,5 @@
 """Topographic similarity: do similar meanings get similar messages?"""
 
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int, Real
 
+from emcom.cores import usable_cores
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.counting import (
     UndefinedMetric,
@@ -166,7 +166,7 @@ def _count_pairs(
         return np.bincount(cells.ravel(), pair_weights, size) * (0.5 if band == columns else 1)
 
     # rapidfuzz and NumPy release the interpreter's lock, so threads share the work.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as threads:
         table = sum(threads.map(count, _blocks(rows)), np.zeros(size))
     table[0] -= (rows if weights is None else weights.sum()) / 2
     return table.reshape(shape)

@@ -148,7 +148,9 @@ def _forgetting(carry: _Carry, start: _Carry, seats: Bool[Array, " agents"]) -> 
 def _surprise(
     game: SteppedGame, state: PyTree, beliefs: Float[Array, "agents values"] | None, active: Bool[Array, " agents"]
 ) -> Float[Array, " agents"] | None:
-    return None if beliefs is None else -active.astype(float) * (jax.nn.log_softmax(beliefs) * game.unknowns(state)).sum(1)
+    return (
+        None if beliefs is None else -active.astype(float) * (jax.nn.log_softmax(beliefs) * game.unknowns(state)).sum(1)
+    )
 
 
 def _guess_error(

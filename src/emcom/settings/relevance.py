@@ -71,7 +71,11 @@ NEEDS: dict[str, list[Need]] = {
     "learner.weight_decay": [_NETWORK],
     "learner.replay": [_STEPPED, _TD],
     "agent.heads": [_TRANSFORMER],
-    "agent.shortcut": [_either(_PAIR, _RECURRENT), _CHANNEL, _choice("agent.cell", "gru", "lstm", "rnn", "transformer")],
+    "agent.shortcut": [
+        _either(_PAIR, _RECURRENT),
+        _CHANNEL,
+        _choice("agent.cell", "gru", "lstm", "rnn", "transformer"),
+    ],
     "agent.filters": [_ONE_SHOT],
     "agent.convolutions": [_ONE_SHOT],
     "agent.sender": [_PAIR, _SEVERAL],

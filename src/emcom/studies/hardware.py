@@ -7,8 +7,8 @@ from pathlib import Path
 
 import jax
 
+from emcom.cores import usable_cores
 from emcom.plurals import counted
-from emcom.training.trainer import usable_cores
 
 
 def describe_hardware() -> str:

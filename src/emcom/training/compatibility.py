@@ -80,15 +80,9 @@ def _team_rules(settings: Settings, game: SteppedGame) -> list[tuple[bool, str]]
             "Several rounds of sequences could not be told apart in the record. Use channel.signal = symbol.",
         ),
         (
-            connected and game.steps == 1 and not (agent.kind == "commnet" and agent.hops),
+            connected and kind == "levers" and not (agent.kind == "commnet" and agent.hops),
             f"{name} is over before a message could be heard on the next step. Use agent.kind = commnet with "
             "agent.hops of 1 or more.",
-        ),
-        (
-            is_on(settings, "learner.prediction")
-            and agent.kind == "recurrent"
-            and type(game).unknowns is SteppedGame.unknowns,
-            f"{name} names no unknowns for recurrent agents to guess. Use learner.prediction = 0.",
         ),
         (
             is_on(settings, "channel.range") and type(game).places is SteppedGame.places,

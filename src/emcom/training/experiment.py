@@ -133,6 +133,18 @@ class Experiment:
             return False
         return is_picture(round.speaker_view.shape) or (round.candidates is not None and round.candidates.ndim > 2)
 
+    def idle_settings(self) -> dict[str, str]:
+        """The settings that this game or its data leave without effect, and why."""
+        idle = (
+            {}
+            if self.sees_pictures
+            else dict.fromkeys(("agent.filters", "agent.convolutions"), "there are no pictures")
+        )
+        needs, guesses = self.needs, is_on(self.settings, "learner.prediction")
+        if guesses and self.settings.agent.kind == "recurrent" and isinstance(needs, Sizes) and not needs.unknowns:
+            idle["learner.prediction"] = "the game names no unknowns for recurrent agents to guess"
+        return idle
+
     def about(self) -> dict[str, Any]:
         """What a report needs to know of the game, so that it never has to import one."""
         channel = self.arena.channel

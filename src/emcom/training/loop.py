@@ -10,13 +10,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from statistics import fmean
 
+from emcom.cores import usable_cores
 from emcom.runs.files import damaged, plain, write_atomic, write_json
 from emcom.runs.folder import RunFolder
 from emcom.training.checkpoint import TEAM, History, fill, misfit, named_arrays, read_checkpoint, write_arrays
 from emcom.training.evaluator import Agents
 from emcom.training.experiment import Experiment
 from emcom.training.programs import Seeds
-from emcom.training.trainer import Trainer, fresh_seeds, rows, usable_cores
+from emcom.training.trainer import Trainer, fresh_seeds, rows
 
 Point = dict[str, float | None]
 Watcher = Callable[[int, float | None], None]

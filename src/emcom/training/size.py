@@ -6,12 +6,12 @@ import os
 import jax
 
 from emcom.agents.agent import Sizes
+from emcom.cores import usable_cores
 from emcom.errors import EmcomError
 from emcom.games.pictures.rules import Lineup
 from emcom.settings.relevance import is_on
 from emcom.training.evaluator import BATCH
 from emcom.training.experiment import Experiment
-from emcom.training.trainer import usable_cores
 
 _BYTES = 4
 _COPIES_OF_A_WEIGHT = 6

@@ -10,10 +10,10 @@ from jaxtyping import Array, PRNGKeyArray
 
 from emcom.core.game import Game, Reference
 from emcom.core.rollout import play_scripted
+from emcom.cores import usable_cores
 from emcom.metrics.intervals import METHOD, over_seeds
 from emcom.training.compiling import KEY_KIND
 from emcom.training.evaluator import Agents, Estimate, Evaluator, Scores, estimates
-from emcom.training.trainer import usable_cores
 
 _SCRIPTED_EPISODES = 16_384
 _MARGIN = 3

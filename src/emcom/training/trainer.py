@@ -1,6 +1,5 @@
 """Holds every seed's state on the device, and advances it."""
 
-import os
 from concurrent.futures import Executor
 from typing import Any
 
@@ -13,10 +12,6 @@ from emcom.training.compiling import as_inputs, seed_key
 from emcom.training.experiment import Experiment
 from emcom.training.programs import Seeds, start_learning, train_chunk
 from emcom.training.tracing import arrays_of, lower
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def fresh_seeds(experiment: Experiment, seeds: list[int]) -> Seeds:
