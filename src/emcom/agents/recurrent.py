@@ -23,7 +23,7 @@ class Recurrent(Agent):
     head: Linear
     belief_head: Linear | None
     shortcut: tuple[Linear, Linear] | None
-    """From the view to each step's message. In the cells, a view that one's own actions do not need is soon trained away."""
+    """From the view to each step's message. In the cells, what only the others need is soon trained away."""
     action: tuple[int, ...] = eqx.field(static=True)
     message: tuple[int, int] = eqx.field(static=True)
     remembers: tuple[bool, bool] = eqx.field(static=True)
