@@ -115,7 +115,9 @@ def test_ratios_without_spread_or_divisor():
     assert ratio([1.0, 2.0], [-1.0, 1.0], paired=True)["mean"] is None
 
 
-def test_updates_to_a_score_count_all_of_a_seed_that_never_gets_there():
+def test_updates_to_a_score_never_flatter_a_seed_that_does_not_get_there():
     curves = {"seed": [0, 1] * 3, "update": [0, 0, 50, 50, 100, 100], "score": [0.1, 0.1, 0.9, 0.5, 0.7, 0.6]}
     sources = {"a": Source("a", {"seeds": [0, 1], "updates": 100}, [], curves)}
-    assert judge(Claim(claim="Soon", measure="a:updates_to(0.8)", at_most=80), sources)["measured"] == 75
+    assert judge(Claim(claim="Late", measure="a:updates_to(0.8)", at_least=70), sources)["measured"] == 75
+    assert judge(Claim(claim="Soon", measure="a:updates_to(0.5)", at_most=80), sources)["measured"] == 50
+    assert "seed 1" in judge(Claim(claim="Soon", measure="a:updates_to(0.8)", at_most=80), sources)["reason"]

@@ -63,7 +63,7 @@ class Recurrent(Agent):
         if self.shortcut:
             direct = self.shortcut[1](jax.nn.relu(self.shortcut[0](flat_view(percept.view))))
             decision = decision._replace(message=decision.message + direct.reshape(-1, *self.message)[percept.time])
-        return states, decision._replace(beliefs=self.belief_head and self.belief_head(top))
+        return states, decision._replace(beliefs=self.belief_head(top) if self.belief_head else None)
 
     def _stepped(self, memory: tuple[CellState, ...], inputs: Float[Array, " inputs"]) -> tuple[CellState, ...]:
         first = self.cells[0]

@@ -16,6 +16,8 @@ from emcom.api.probing import agents_of, require_channel
 from emcom.core.game import SteppedGame
 from emcom.data.tables import write_csv
 from emcom.errors import EmcomError, suggest
+from emcom.games.data_game import OneShotDataGame
+from emcom.games.digits import DigitGame
 from emcom.plurals import counted
 from emcom.probes.messages import as_lists, spell
 from emcom.probes.sample import Sample, episode_scores, take
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 Contents = str | Mapping[str, str]
 """A file's text, or the text of each file in a folder."""
 
+_NAVIGATION = ("grounded", "taxi", "traffic")
 _ABSOLUTE_BATCHES = 10
 """marl-eval asks for ten times the episodes of a point on the curves."""
 
@@ -110,7 +113,7 @@ def _csv(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) -
 def _columns(rows: Utterances, agents: Agents) -> dict[str, Any]:
     game, objects = rows.experiment.game, rows.experiment.objects
     known = object_columns(objects, rows.items) if objects and rows.items is not None else {}
-    names = game.meaning_names()
+    names, held_out = game.meaning_names(), known.get("held_out", rows.held_out)
     meanings = rows.meanings if names else known.get("features")
     columns = {
         "seed": [agents.seed] * len(rows),
@@ -124,7 +127,7 @@ def _columns(rows: Utterances, agents: Agents) -> dict[str, Any]:
         "meaning": None if meanings is None else list(map(spell, meanings.tolist())),
         "message": list(map(spell, as_lists(rows.messages))),
         "outcome": rows.outcomes,
-        "held_out": known["held_out"].astype(int) if known else None,
+        "held_out": None if held_out is None else held_out.astype(int),
     }
     for (name, values), codes in zip(names.items(), rows.meanings.T, strict=False):
         columns[f"meaning:{name}"] = [values[code] for code in codes]
@@ -132,7 +135,7 @@ def _columns(rows: Utterances, agents: Agents) -> dict[str, Any]:
 
 
 def _elcc(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) -> tuple[Contents, list[str]]:
-    samples, game, objects = _speakers(run, evaluator, everyone), run.experiment.game, run.experiment.objects
+    samples, game = _speakers(run, evaluator, everyone), run.experiment.game
     if not evaluator.channel.signal.discrete:
         raise EmcomError("ELCC holds whole numbers, and these agents send real ones. Use --format csv.")
     stepped, files, variants = isinstance(game, SteppedGame), {}, {}
@@ -142,21 +145,21 @@ def _elcc(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) 
             messages, scores = np.asarray(played.messages), episode_scores(played)
         else:
             rows = collect(sample, most_objects=None)
-            messages, scores = rows.messages, rows.outcomes
+            messages, scores = rows.messages, rows.outcomes if rows.held_out is None else rows.outcomes[~rows.held_out]
         variant, score = f"seed-{sample.agents.seed}", np.nanmean(scores)
         variants[variant] = {"seed": sample.agents.seed, "update": sample.agents.update, **run.settings}
         lines = as_lists(messages.reshape(len(messages), -1))
         files[f"data/{variant}/corpus.jsonl"] = "".join(f"{line}\n" for line in lines)
-        results = {"score": score} | ({"acc": 100 * score} if objects else {})
+        results = {"score": score} | ({"acc": 100 * score} if isinstance(game, OneShotDataGame) else {})
         files[f"data/{variant}/metadata.json"] = _json({"metrics": {"system": results}})
     agents = game.agents if isinstance(game, SteppedGame) else 2
-    kind = run.settings["game"]["kind"]
+    kind, digits = run.settings["game"]["kind"], isinstance(game, DigitGame)
     system = {
-        "game_type": "signaling" if not stepped else "navigation" if kind == "grounded" else "conversation",
+        "game_type": "signaling" if not stepped else "navigation" if kind in _NAVIGATION else "conversation",
         "game_subtype": kind,
-        "observation_type": "vector",
+        "observation_type": "image" if run.experiment.sees_pictures or digits else "vector",
         "observation_continuous": _sees_fractions(samples[0]),
-        "data_source": "natural" if run.folder.info.get("data") else "synthetic",
+        "data_source": "natural" if run.folder.info.get("data") or digits else "synthetic",
         "variants": variants,
         "seeding_available": True,
         "multi_step": stepped,
@@ -191,7 +194,7 @@ def _marl_eval(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: P
     runs = {}
     for agents in everyone:
         played = (evaluator.play(agents, SCORING, number) for number in range(_ABSOLUTE_BATCHES))
-        final = estimates(trace.episode.measures for trace in played)
+        final = estimates((trace.episode.measures for trace in played), game)
         # A one-shot game has no return but its score.
         sources = {"return": "score"} | {name: name for name in final if name in curves}
         points = np.flatnonzero((curves["seed"] == agents.seed) & (curves["update"] <= update))

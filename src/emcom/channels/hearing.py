@@ -23,8 +23,8 @@ class Hearing(NamedTuple):
 
 
 def audience(game: SteppedGame, channel: Channel, state: PyTree) -> Bool[Array, "listeners speakers"]:
-    hears, places = jnp.asarray(game.hears(state)), game.places(state)
-    if channel.range is None or places is None:
+    hears = jnp.asarray(game.hears(state))
+    if channel.range is None or (places := game.agent_places(state)) is None:
         return hears
     return hears & (jnp.abs(places[:, None] - places[None]).max(-1) <= channel.range)
 

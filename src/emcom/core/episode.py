@@ -25,3 +25,9 @@ class Episode(NamedTuple):
     measures: dict[str, Array]
     topic: Int[Array, "*batch"] | None = None
     """The table row of a one-shot round, or a stepped game's secret."""
+
+    @property
+    def steps_played(self) -> Int[Array, "*batch"]:
+        """Up to the last on which anyone was active. Earlier ones may have had nobody."""
+        busy = self.active.any(-1)
+        return (busy[..., ::-1].cumsum(-1) > 0).sum(-1)

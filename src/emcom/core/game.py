@@ -109,7 +109,7 @@ class Game(eqx.Module):
     """Settings that an evaluation may not change."""
     action_names: ClassVar[tuple[str, ...]] = ()
     """What to call each discrete action."""
-    ratios: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    measure_ratios: ClassVar[Mapping[str, tuple[str, str]]] = {}
     """Further figures, each one measure's total over all episodes divided by another's."""
 
     @property
@@ -215,12 +215,12 @@ class SteppedGame(Game):
         """Where agents come and go: the seats that someone new has just taken, and who remembers nothing."""
         return None
 
-    def places(self, state: PyTree) -> Shaped[Array, "agents 2"] | None:
+    def agent_places(self, state: PyTree) -> Shaped[Array, "agents 2"] | None:
         """Where the agents are, for `channel.range`."""
         return None
 
     @property
-    def grid(self) -> tuple[int, int] | None:
+    def map_size(self) -> tuple[int, int] | None:
         """If places are the rows and columns of a grid, its size. The report then maps where agents talk."""
         return None
 

@@ -48,7 +48,7 @@ class DigitGame(DataGame, SteppedGame):  # type: ignore[misc]
         self.digits = digits  # type: ignore[assignment]
         if objects.pictures is None or objects.features is not None or len(self.names) < 2:
             raise EmcomError("The digit games need pictures in at least two classes, such as MNIST's IDX files.")
-        self.usual = objects.pictures[~objects.held_out].mean((0, 3), np.float32)[..., None] / 255  # type: ignore[assignment]
+        self.usual = objects.pictures[~objects.held_out].mean((0, 3), np.float32)[..., None] / 255
 
     @classmethod
     def own_objects(cls, settings: dict[str, Any]) -> Objects:

@@ -62,7 +62,7 @@ class Pong(SteppedGame):
     score_name: ClassVar[str] = "share of balls returned"
     action_names: ClassVar[tuple[str, ...]] = ("stay", "up", "down", "serve")
     endless: ClassVar[bool] = True
-    ratios: ClassVar[Mapping[str, tuple[str, str]]] = {
+    measure_ratios: ClassVar[Mapping[str, tuple[str, str]]] = {
         "bounces_per_point": ("paddle_bounces", "serves"),
         "wall_bounces_per_paddle_bounce": ("wall_bounces", "paddle_bounces"),
         "serving_time": ("steps_before_serving", "serves"),

@@ -56,7 +56,7 @@ class Taxi(SteppedGame):
     score_name: ClassVar[str] = "deliveries in 5,000 steps"
     action_names: ClassVar[tuple[str, ...]] = ("north", "south", "east", "west", "pick up", "put down", "wait")
     endless: ClassVar[bool] = True
-    ratios: ClassVar[Mapping[str, tuple[str, str]]] = {"waiting_time": ("steps_waited", "pick_ups")}
+    measure_ratios: ClassVar[Mapping[str, tuple[str, str]]] = {"waiting_time": ("steps_waited", "pick_ups")}
     agents: Annotated[int, Field(ge=1, le=2)] = 2
     steps: Annotated[int, Field(ge=1, le=10_000)] = 200
     arrivals: Annotated[float, Field(ge=0, le=1)] = 0.1

@@ -148,9 +148,9 @@ def _forgetting(carry: _Carry, start: _Carry, seats: Bool[Array, " agents"]) -> 
 def _surprise(
     game: SteppedGame, state: PyTree, beliefs: Float[Array, "agents values"] | None, active: Bool[Array, " agents"]
 ) -> Float[Array, " agents"] | None:
-    return (
-        None if beliefs is None else -active.astype(float) * (jax.nn.log_softmax(beliefs) * game.unknowns(state)).sum(1)
-    )
+    if beliefs is None or (unknowns := game.unknowns(state)) is None:
+        return None
+    return jnp.where(active, -(jax.nn.log_softmax(beliefs) * unknowns).sum(1), 0.0)
 
 
 def _guess_error(

@@ -52,7 +52,9 @@ class Sample:
     def has_policy(self) -> bool:
         """Whether the outputs for actions are logits, rather than Q-values or the actions themselves."""
         kind = self.experiment.settings.learner.kind
-        trains_logits = kind in ("pg", "supervised") or (kind == "backprop" and isinstance(self.game, OneShotGame))
+        trains_logits = kind in ("pg", "supervised", "obverter") or (
+            kind == "backprop" and isinstance(self.game, OneShotGame)
+        )
         return trains_logits and isinstance(self.game.actions, Discrete)
 
     def replay(self, episodes: Int[np.ndarray, " rows"], tampering: Tampering) -> Any:

@@ -33,7 +33,9 @@ def metric_names(experiment: Experiment) -> list[str]:
 def measure_seeing(analysis: Analysis, sample: Sample, rows: Utterances) -> None:
     if not (names := metric_names(sample.experiment)):
         return
-    chosen = np.random.default_rng(0).permutation(len(rows))[:_PROBED]
+    # A picture that was drawn twice must not be both fitted and tested.
+    distinct = np.arange(len(rows)) if rows.items is None else np.unique(rows.items, return_index=True)[1]
+    chosen = np.random.default_rng(0).permutation(distinct)[:_PROBED]
     pair: Any = sample.agents.team
     encoded = in_chunks(partial(_encode, pair.speaker.eye), rows.pictures(chosen), _CHUNK)
     for name, classes in zip(names, rows.meanings[chosen].T, strict=True):

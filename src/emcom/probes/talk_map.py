@@ -14,14 +14,14 @@ from emcom.probes.sample import Sample, take
 def talk_map(sample: Sample) -> dict[str, Any] | None:
     """In the form of `findings.json`."""
     game, episode = sample.game, sample.trace.episode
-    if not (isinstance(game, SteppedGame) and game.grid and episode.spoke.any()):
+    if not (isinstance(game, SteppedGame) and game.map_size and episode.spoke.any()):
         return None
-    places = np.asarray(jax.vmap(jax.vmap(game.places))(take(sample.trace.states, np.s_[:, :-1])))
+    places = np.asarray(jax.vmap(jax.vmap(game.agent_places))(take(sample.trace.states, np.s_[:, :-1])))
     measure, amounts = unusualness(episode.messages[episode.spoke])
     return {
         "seed": sample.agents.seed,
         "measure": measure,
-        "cells": cell_means(places[episode.spoke], amounts, game.grid),
+        "cells": cell_means(places[episode.spoke], amounts, game.map_size),
     }
 
 

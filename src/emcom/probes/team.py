@@ -61,15 +61,14 @@ class TeamProbe:
         if any(part is not None and part is not False for part in candidates):
             raise EmcomError("Agents in a stepped game act in their world. Leave the candidates out.")
         game, steps = self.sample.game, self.sample.trace.episode.spoke.shape[1]
-        said = read_messages(messages, self.sample.channel.signal, steps if lasts(game) else 1)
+        channel = self.sample.channel
+        said = read_messages(messages, channel.signal, channel.rounds * (steps if lasts(game) else 1))
         return [self._reaction(message) for message in said]
 
     def _reaction(self, message: Shaped[np.ndarray, " width"]) -> Reaction:
         """A lasting message is one agent's, spread over the steps. Any other replaces every turn's."""
         usual, game = self.sample.trace.episode, self.sample.game
-        channel = self.sample.channel
-        forced = np.tile(message.reshape(1, -1, 1, channel.signal.length), channel.rounds)
-        forced = np.broadcast_to(forced, usual.messages.shape)
+        forced = np.broadcast_to(message.reshape(1, -1, 1, usual.messages.shape[-1]), usual.messages.shape)
         replaces = np.ones(usual.spoke.shape, bool)
         speakers = usual.spoke.any(1).argmax(1)
         if lasts(game):

@@ -36,7 +36,7 @@ def action_evolution(game: Game, played: Episode, estimator: str, effort: Effort
         raise UndefinedMetric("The actions are real numbers, and have no entropy.")
     record: Any = played
     episodes, agents = np.arange(len(record.active)), record.active.shape[2]
-    last = record.active.any(2).sum(1) - 1
+    last = record.steps_played - 1
     deeds = row_ids(record.actions[episodes, last].reshape(len(episodes) * agents, -1)).reshape(-1, agents)
     deeds = np.sort(np.where(record.active[episodes, last], deeds, -1), 1)
     ending = row_ids(np.column_stack([last, deeds]))

@@ -118,6 +118,7 @@ def utterances_of(experiment: Experiment, played: Episode, most: int | None = No
     if isinstance(game, ObjectGame):
         turns = take(turns, np.unique(record.topic[turns[0]], return_index=True)[1])
     episodes, times, speakers = turns = take(turns, slice(most))
+    # A round of talk may be silent when a later one is not.
     messages = without_gaps(record.messages[turns])
     rows = Utterances(experiment, messages, record.meanings[turns], scores[episodes], episodes, speakers)
     if isinstance(game, ObjectGame):

@@ -60,7 +60,7 @@ class AgentSettings(Section):
     hops: int = Field(
         default=0, ge=0, le=8, description="rounds of talk within a step; with 0, it is heard a step later"
     )
-    always_asks: bool = Field(default=False, description="ask before every choice, whatever that costs")
+    always_asks: bool = Field(default=False, description="ask whenever there is a choice, at any price")
     memory: int = Field(default=32, ge=1, le=4096, description="width of each module's memory")
     attention: bool = Field(default=False, description="steer the pooling of entities, or of messages")
     dropout: float = Field(default=0.0, ge=0, le=0.95, description="share of units dropped in training")

@@ -82,6 +82,10 @@ class Claim(Section):
     def quantities(self) -> list[Quantity]:
         return [Quantity.parse(text) for text in (self.measure, self.minus, self.over) if text is not None]
 
+    def gains_if_smaller(self, quantity: Quantity) -> bool:
+        helped = {"at_most", "below"} if quantity == self.quantities[0] else {"at_least", "above"}
+        return bool(helped & self.bounds.keys())
+
     @property
     def test(self) -> str:
         """What is computed and what it must satisfy, in words."""
@@ -111,11 +115,11 @@ class Source:
                 values[f"{LANGUAGE}.{name}"] = found
         return values
 
-    def updates_to(self, goal: float) -> list[float]:
-        """When each seed's curve first reaches a score. One that never does counts all the updates that it had."""
+    def updates_to(self, goal: float) -> list[float | None]:
+        """When each seed's curve first reaches a score."""
         seeds, updates, scores = (np.asarray(self.curves[name]) for name in ("seed", "update", "score"))
         reached = (updates[(seeds == seed) & (scores >= goal)] for seed in self.summary["seeds"])
-        return [float(when.min(initial=self.summary["updates"])) for when in reached]
+        return [float(when.min()) if len(when) else None for when in reached]
 
     def constant(self, metric: str) -> float | None:
         value: Any = self.summary
@@ -151,7 +155,7 @@ def judge(claim: Claim, sources: Mapping[str, Source]) -> dict[str, Any]:
 
 
 def _measure(claim: Claim, sources: Mapping[str, Source]) -> dict[str, Any]:
-    sides = [_values(quantity, sources) for quantity in claim.quantities]
+    sides = [_values(claim, quantity, sources) for quantity in claim.quantities]
     seeded = [sources[quantity.source] for quantity in claim.quantities if not quantity.is_constant]
     counts = {source.arm: len(source.summary["seeds"]) for source in seeded}
     paired = len(counts) < 2
@@ -169,7 +173,7 @@ def _measure(claim: Claim, sources: Mapping[str, Source]) -> dict[str, Any]:
     return found | {"n": list(counts.values())}
 
 
-def _values(quantity: Quantity, sources: Mapping[str, Source]) -> list[float]:
+def _values(claim: Claim, quantity: Quantity, sources: Mapping[str, Source]) -> list[float]:
     if quantity.source not in sources:
         raise _NoValue(f"{quantity.source} failed or has not finished.")
     source = sources[quantity.source]
@@ -177,10 +181,13 @@ def _values(quantity: Quantity, sources: Mapping[str, Source]) -> list[float]:
         if (value := source.constant(quantity.metric)) is None:
             raise _NoValue(f"{quantity} is not known for this game.")
         return [value]
-    if quantity.goal is not None:
-        return source.updates_to(quantity.goal)
     seeds = source.summary["seeds"]
-    values = plain(source.per_seed().get(quantity.metric, [None] * len(seeds)))
+    if quantity.goal is None:
+        values = plain(source.per_seed().get(quantity.metric, [None] * len(seeds)))
+    else:
+        # A seed that never gets there would have needed more than it had. That may count only against the claim.
+        at_least = None if claim.gains_if_smaller(quantity) else source.summary["updates"]
+        values = [at_least if updates is None else updates for updates in source.updates_to(quantity.goal)]
     if lacking := [seed for seed, value in zip(seeds, values, strict=True) if value is None]:
         raise _NoValue(f"{quantity} has no value for seed{'s' * (len(lacking) > 1)} {listed(lacking)}.")
     return [float(value) for value in values]

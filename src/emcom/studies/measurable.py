@@ -63,7 +63,7 @@ def _hint(metric: str, offered: list[str]) -> str:
 
 def _summary_metrics(experiment: Experiment) -> list[str]:
     game, connected = experiment.game, experiment.arena.channel.connected
-    measures, stated = [*_measures(experiment), *game.ratios], game.references()
+    measures, stated = [*_measures(experiment), *game.measure_ratios], game.references()
     scripted = [name for name in game.policies() if name not in stated]
     references = [name for name in ("chance", "silent", "oracle") if name in scripted or name in stated]
     withholds = game.held_out() is not None

@@ -85,7 +85,16 @@ def _team_rules(settings: Settings, game: SteppedGame) -> list[tuple[bool, str]]
             "agent.hops of 1 or more.",
         ),
         (
-            is_on(settings, "channel.range") and type(game).places is SteppedGame.places,
+            connected and agent.kind == "commnet" and agent.hops > 0 and type(game).speaks is not SteppedGame.speaks,
+            f"{name} has turns to speak, so its messages must last until the next step. Use agent.hops = 0.",
+        ),
+        (
+            is_on(settings, "learner.replay") and bool(settings.game.get("warm_up")),
+            "A warm-up changes the game, so old episodes could not be played again. Set game.warm_up or "
+            "learner.replay to 0.",
+        ),
+        (
+            is_on(settings, "channel.range") and type(game).agent_places is SteppedGame.agent_places,
             f"{name} gives its agents no places, so channel.range would have no effect. Remove it.",
         ),
         (

@@ -60,7 +60,7 @@ def estimates(batches: Iterable[Mapping[str, Any]], game: Game | None = None) ->
             name: Estimate(float(total / count), float(np.sqrt(max(squares - total**2 / count, 0)) / count))
             for name, (count, total, squares) in sorted(sums.items(), key=lambda item: item[0] != "score")
         }
-        ratios = game.ratios.items() if game else ()
+        ratios = game.measure_ratios.items() if game else ()
         return found | {name: Estimate(float(sums[top][1] / sums[bottom][1]), np.nan) for name, (top, bottom) in ratios}
 
 

@@ -13,7 +13,7 @@ from emcom.training.trainer import rows
 def draw_replay(game: SteppedGame, trace: Trace, seed: int) -> dict[str, Any] | None:
     """One episode, in the form of `replays.json`."""
     episode = trace.episode
-    played = int(episode.active.any(1).sum())
+    played = int(episode.steps_played)
     said = [
         [_spell(message) if spoke else "" for message, spoke in zip(messages, turns, strict=True)]
         for messages, turns in zip(episode.messages[:played], episode.spoke, strict=False)

@@ -55,7 +55,7 @@ class Traffic(SteppedGame):
         return roads(self.level)
 
     @property
-    def grid(self) -> tuple[int, int]:
+    def map_size(self) -> tuple[int, int]:
         return (LEVELS[self.level].side,) * 2
 
     def in_training(self, update: Int[Array, ""]) -> Self:
@@ -79,7 +79,7 @@ class Traffic(SteppedGame):
     def newcomers(self, state: State) -> Bool[Array, " agents"]:
         return state.present & (state.age == 0)
 
-    def places(self, state: State, ahead: int = 0) -> Int[Array, "agents 2"]:
+    def agent_places(self, state: State, ahead: int = 0) -> Int[Array, "agents 2"]:
         return jnp.asarray(self.roads.routes)[state.route, state.progress + ahead]
 
     def _cells(self, state: State, ahead: Any = 0) -> Int[Array, " agents"]:
@@ -90,7 +90,7 @@ class Traffic(SteppedGame):
 
     def observe(self, state: State) -> tuple[Array, ...]:
         """A car's cell, route and age, and in each cell that it can see, how many others are heading where."""
-        places, sight = self.places(state), 0 if self.blind else LEVELS[self.level].sight
+        places, sight = self.agent_places(state), 0 if self.blind else LEVELS[self.level].sight
         own = (
             jax.nn.one_hot(self._cells(state), self.roads.cells.max() + 1),
             jax.nn.one_hot(state.route, len(self.roads.routes)),
@@ -98,7 +98,7 @@ class Traffic(SteppedGame):
         offsets = places[None] - places[:, None] + sight
         seen = self._others(state) & ((offsets >= 0) & (offsets <= 2 * sight)).all(-1)
         where = jnp.where(seen, offsets[..., 0] * (2 * sight + 1) + offsets[..., 1], -1)
-        traits = jnp.pad(self.places(state, 1) - places, [(0, 0), (1, 0)], constant_values=1).astype(float)
+        traits = jnp.pad(self.agent_places(state, 1) - places, [(0, 0), (1, 0)], constant_values=1).astype(float)
         around = jnp.einsum("aoc,ot->act", jax.nn.one_hot(where, (2 * sight + 1) ** 2), traits)
         return *own, around, state.age[:, None] / self.steps
 
