@@ -77,7 +77,7 @@ def fit_tree(
             cut = int(nodes.threshold[node])
             sides = [described(child) for child in (nodes.children_left[node], nodes.children_right[node])]
             if "deed" not in sides[0] or sides[0]["deed"] != sides[1].get("deed"):
-                answers = values if len(values) == 2 else (f"up to {values[cut]}", f"{values[cut + 1]} or more")
+                answers = "up to " * (cut > 0) + values[cut], values[cut + 1] + " or more" * (cut + 2 < len(values))
                 return {"clue": name, "answers": answers, "branches": sides}
         chances = nodes.value[node, 0]
         return {"deed": outcomes[best.classes_[chances.argmax()]], "share": share, "agreement": chances.max()}

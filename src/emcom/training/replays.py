@@ -9,6 +9,8 @@ from emcom.core.game import SteppedGame
 from emcom.play.arena import Trace
 from emcom.training.trainer import rows
 
+_SHOWN_NUMBERS = 3
+
 
 def draw_replay(game: SteppedGame, trace: Trace, seed: int) -> dict[str, Any] | None:
     """One episode, in the form of `replays.json`."""
@@ -36,5 +38,5 @@ def draw_replay(game: SteppedGame, trace: Trace, seed: int) -> dict[str, Any] | 
 
 def _spell(message: Any) -> str:
     if message.dtype.kind == "f":
-        return " ".join(f"{value:.1f}" for value in message)
+        return " ".join(f"{value:.1f}" for value in message[:_SHOWN_NUMBERS]) + " …" * (len(message) > _SHOWN_NUMBERS)
     return " ".join(str(symbol) for symbol in message if symbol != NOTHING)
