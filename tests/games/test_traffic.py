@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-import emcom
+from emcom.core.check import check_shapes
 from emcom.games.traffic.roads import LEVELS, roads
 from emcom.games.traffic.rules import BRAKE, GAS, Traffic
 
@@ -36,7 +36,7 @@ def test_floors_match_an_independent_simulation(game, failures, simulate):
 
 def test_two_cars_on_a_cell_pay_five_each_and_see_each_other():
     game = Traffic(agents=3, arrivals=0.0)
-    emcom.check_game(game)
+    check_shapes(game)
     state = game.reset(KEY)._replace(present=jnp.array([True, True, False]), progress=jnp.array([2, 3, 3]))
     around = game.observe(state)[2]
     assert (around[0, 7].tolist(), around[1, 1].tolist(), around[:2, :, 0].sum()) == ([1, 1, 0], [1, 1, 0], 2)

@@ -75,10 +75,10 @@ def test_only_the_listening_obverter_learns_until_they_swap():
 
 
 def test_a_strong_pull_makes_messages_read_like_captions():
-    changes = {"learner.kl": 100.0, "learner.entropy": 0.0, "game.distractors": 1, "train.batch": 16, "game.size": 16}
-    evaluator, agents = trained("sequences", 200, changes | {"channel.length": 2})
-    words = evaluator.experiment.caption_model.words
-    assert {words[symbol - 1] for symbol in evaluator.play(agents, 0).episode.messages[:, 0, 0, 0]} == {"a"}
+    # Captions are class names here, and the commonest word is symbol 1.
+    evaluator, agents = trained("classification", 200, {"learner.kl": 100.0, "agent.cell": "none", "game.values": 2})
+    assert evaluator.experiment.caption_model.words == ("1", "0")
+    assert (evaluator.play(agents, 0).episode.messages[:, 0, 0] == [1, -1]).all()
 
 
 @pytest.mark.parametrize(("changes", "ceiling"), [({"game.frames": 2}, 0.875), ({"agent.cell": "lstm"}, 0.9995)])

@@ -38,9 +38,10 @@ def test_talk_is_what_differs_from_the_usual_message():
 
 
 def test_cars_learn_to_give_way_and_the_report_maps_their_talk(tmp_path):
-    changes = {"game.level": "easy", "game.steps": 12, "game.warm_up": 0, "train.eval_episodes": 1024}
-    run = emcom.train("traffic-commnet", updates=500, set=changes, out=tmp_path, quiet=True)
+    changes = {"game.agents": 5, "game.steps": 14, "game.warm_up": 0, "train.eval_episodes": 1024}
+    run = emcom.train("traffic-commnet", updates=800, set=changes, out=tmp_path, quiet=True)
     assert run.summary["metrics"]["failures"]["mean"] < run.summary["reference_metrics"]["gas"]["failures"] / 2
     cells = np.array(run.folder.findings[0]["cells"], float)
-    assert np.isfinite(cells).sum() == 11
+    assert np.isfinite(cells[6:8, 6:8]).all()
+    assert np.isnan(cells[:6, :6]).all()
     assert "Where they talk" in run.folder.report_path.read_text()

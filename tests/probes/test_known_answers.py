@@ -56,6 +56,7 @@ class LiteralListener(eqx.Module):
 class PerfectPair(Partners):
     def __init__(self, loudness):
         self.speaker, self.listener = PerfectSpeaker(np.float32([loudness])[0, ...]), LiteralListener()
+        self.shortcut = None
         self.candidate_encoder = None
 
 
