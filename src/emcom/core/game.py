@@ -162,6 +162,7 @@ class OneShotGame(Game):
         return self.draw(key)
 
     def deal(self, keys: PRNGKeyArray, places: Int[Array, " batch"] | None = None) -> Deal:
+        """A round for each key. A game whose rounds share their candidates draws them together."""
         return Deal(jax.vmap(self.draw)(keys) if places is None else jax.vmap(self.draw_at)(keys, places))
 
     def label_names(self) -> tuple[str, ...]:

@@ -103,9 +103,8 @@ class Experiment:
             members = [_STEPPED_AGENTS[agent.kind](rng, agent, needs) for _ in range(needs.agents)]
             return Separate(jax.tree.map(lambda *arrays: np.stack(arrays), *members))
         assert isinstance(self.game, OneShotGame)
-        return (Obverters if agent.kind == "obverter" else Partners)(
-            rng, agent, self.arena.channel, needs, self.game.actions
-        )
+        pair = Obverters if agent.kind == "obverter" else Partners
+        return pair(rng, agent, self.arena.channel, needs, self.game.actions)
 
     @cached_property
     def needs(self) -> Round | Sizes:
@@ -135,11 +134,9 @@ class Experiment:
 
     def idle_settings(self) -> dict[str, str]:
         """The settings that this game or its data leave without effect, and why."""
-        idle = (
-            {}
-            if self.sees_pictures
-            else dict.fromkeys(("agent.filters", "agent.convolutions"), "there are no pictures")
-        )
+        idle = {}
+        if not self.sees_pictures:
+            idle["agent.filters"] = idle["agent.convolutions"] = "there are no pictures"
         needs, guesses = self.needs, is_on(self.settings, "learner.prediction")
         if guesses and self.settings.agent.kind == "recurrent" and isinstance(needs, Sizes) and not needs.unknowns:
             idle["learner.prediction"] = "the game names no unknowns for recurrent agents to guess"

@@ -6,18 +6,25 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from emcom.core.game import Game, Reference
+from emcom.core.game import Game, Reference, SteppedGame
 from emcom.core.rollout import play_scripted
 from emcom.cores import usable_cores
 from emcom.metrics.intervals import METHOD, over_seeds
 from emcom.training.compiling import KEY_KIND
 from emcom.training.evaluator import Agents, Estimate, Evaluator, Scores, estimates
 
-_SCRIPTED_EPISODES = 16_384
+_SCRIPTED_EPISODES, _SCRIPTED_TURNS = (1024, 16_384), 2**21
 _MARGIN = 3
 """Standard errors by which a score must lead to count as higher."""
+
+
+def _scripted_episodes(game: Game) -> int:
+    """Fewer where they are long."""
+    turns = game.steps * game.agents if isinstance(game, SteppedGame) else 1
+    return int(np.clip(_SCRIPTED_TURNS // turns, *_SCRIPTED_EPISODES))
 
 
 def scripted_scores(game: Game) -> dict[str, dict[str, Estimate]]:
@@ -29,7 +36,7 @@ def scripted_scores(game: Game) -> dict[str, dict[str, Estimate]]:
         return {name: play_scripted(game, policy, key) for name, policy in policies.items()}
 
     def simulate() -> dict[str, dict[str, Array]]:
-        return jax.vmap(play_all)(jax.random.split(jax.random.key(0, impl=KEY_KIND), _SCRIPTED_EPISODES))
+        return jax.vmap(play_all)(jax.random.split(jax.random.key(0, impl=KEY_KIND), _scripted_episodes(game)))
 
     return {name: estimates([measures], game) for name, measures in jax.jit(simulate)().items()} if policies else {}
 
@@ -41,7 +48,7 @@ def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int |
         simulating = workers.submit(scripted_scores, game)
         scores = list(workers.map(lambda agents: evaluator.score(agents) if agents.finite else None, everyone))
     simulated = simulating.result()
-    how = f"A scripted policy, over {_SCRIPTED_EPISODES:,} episodes."
+    how = f"A scripted policy, over {_scripted_episodes(game):,} episodes."
     known = {name: Reference(found["score"].mean, how) for name, found in simulated.items()} | dict(game.references())
     unknown = Reference(None, "The game gives no such policy.")
     references = {name: known.get(name, unknown) for name in ("chance", "silent", "oracle")}
