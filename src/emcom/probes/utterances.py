@@ -48,7 +48,7 @@ class Utterances:
 
     @property
     def has_pictures(self) -> bool:
-        if objects := self.experiment.objects:
+        if (objects := self.experiment.objects) and self.items is not None:
             return objects.pictures is not None
         return self.rounds is not None and self.rounds.speaker_view is not None
 
