@@ -48,7 +48,7 @@ def test_cars_learn_to_give_way_and_the_report_maps_their_talk(tmp_path):
 
 
 def test_dial_sends_a_digits_parity_and_the_report_draws_the_digits(tmp_path):
-    run = emcom.train("colour-digit-dial", set={"train.eval_episodes": 1024}, out=tmp_path, quiet=True)
+    run = emcom.train("colour-digit-dial", updates=2500, set={"train.eval_episodes": 1024}, out=tmp_path, quiet=True)
     assert run.summary["metrics"]["score"]["mean"] > 3.5
     assert run.speak([{"parity": "even"}]) != run.speak([{"parity": "odd"}])
     assert run.folder.replays[0]["frames"][0]["shapes"]
