@@ -92,13 +92,6 @@ class Speaker(eqx.Module):
         speech = jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), speech)
         return speech, self.baseline(jax.lax.stop_gradient(encoded))[0]
 
-    def name(self, view: Float[Array, "*view"], signal: Signal) -> Float[Array, " choices"]:
-        """The logits of the first symbol, when the target is seen alone."""
-        encoded = self.encoder(view, alone=True) if isinstance(self.encoder, Comparer) else self.encoder(view)
-        state, fed, step, _ = self._voice(encoded := normalised(encoded))
-        logits = self.head(step(state, fed, jnp.asarray(0))[1])[: signal.choices]
-        return logits + (self.shortcut(encoded)[: signal.choices] if self.shortcut else 0)
-
 
 class RecurrentSpeaker(Speaker):
     embedding: Float[Array, "choices embedding"]

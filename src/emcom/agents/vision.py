@@ -112,13 +112,11 @@ class Comparer(eqx.Module):
         elif settings.sender == "agnostic":
             self.merge = Linear(rng, shape[0] * outputs, outputs)
 
-    def __call__(self, views: Float[Array, "things *view"], alone: bool = False) -> Float[Array, " outputs"]:
-        """With `alone`, the other things are blanked."""
+    def __call__(self, views: Float[Array, "things *view"]) -> Float[Array, " outputs"]:
         if self.merge is None:
             return self.eye(views[0])
         # tanh is the paper's sigmoid, centred.
-        embedded = jax.vmap(lambda view: jnp.tanh(normalised(self.eye(view))))(views[:1] if alone else views)
-        embedded = jnp.pad(embedded, [(0, len(views) - len(embedded)), (0, 0)])
+        embedded = jax.vmap(lambda view: jnp.tanh(normalised(self.eye(view))))(views)
         if self.filters is None:
             return self.merge(embedded.ravel())
         maps = jnp.tanh((embedded[..., None] * self.filters.weight[:, None]).sum(0) + self.filters.bias[None])

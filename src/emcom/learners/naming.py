@@ -1,7 +1,5 @@
 """Grounds a speaker's symbols by teaching it the targets' names between games (Lazaridou et al., 2017)."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
@@ -14,6 +12,9 @@ from emcom.learners.learner import Descending, Learned, Learner, Play
 from emcom.learners.terms import picked
 from emcom.play.arena import Script
 from emcom.play.batch import Team
+
+_WEIGHT = 0.15
+"""Light, so that the game still wins out where a name would not tell the candidates apart."""
 
 
 class Naming(Descending):
@@ -31,11 +32,10 @@ class Naming(Descending):
     def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
         signal = channel.signal
 
-        def loss(team: Any) -> Float[Array, ""]:
-            # Only the rounds are used, so the compiler drops the play.
-            rounds = play(learned.team, Script()).states
-            logits = jax.vmap(lambda view: team.speaker.name(view, signal))(rounds.speaker_view)
-            return -picked(jax.nn.log_softmax(logits), rounds.label + signal.choices - signal.width).mean()
+        def loss(team: Team) -> Float[Array, ""]:
+            trace = play(team, Script())
+            first = jax.nn.log_softmax(trace.speech.logits[:, 0, 0, 0])
+            return -_WEIGHT * picked(first, trace.states.label + signal.choices - signal.width).mean()
 
         return jax.lax.cond(
             jnp.floor((number + 1) * self.share) > jnp.floor(number * self.share),
