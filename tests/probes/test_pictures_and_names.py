@@ -57,7 +57,7 @@ def test_grounding_makes_symbols_name_the_users_classes(tmp_path):
     classes = np.arange(200) % 5
     data = {"embedding": 2 * RNG.normal(size=(5, 16))[classes] + RNG.normal(size=(200, 16))}
     data["label"] = np.array(["<b>ant", "bee", "cow", "doe", "eel"])[classes]
-    changes = {"learner.naming": 0.5, "channel.vocab": 10, "train.eval_episodes": 1024}
+    changes = {"learner.naming": 0.5, "learner.entropy": 0.01, "channel.vocab": 10, "train.eval_episodes": 1024}
     run = emcom.train("signal", data=data, updates=600, set=changes, out=tmp_path, quiet=True)
     assert run.summary["metrics"]["score"]["mean"] > 0.97
     assert run.analyze()[0].metrics["label_match"] > 0.9

@@ -13,7 +13,7 @@ from emcom.learners.terms import picked
 from emcom.play.arena import Script
 from emcom.play.batch import Team
 
-_WEIGHT = 0.15
+_WEIGHT = 0.055
 """Light, so that the game still wins out where a name would not tell the candidates apart."""
 
 
