@@ -36,7 +36,9 @@ def measure(*command: Any, environment: dict[str, str] | None = None) -> dict[st
         megabytes = peak_megabytes(process)
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, command))} failed.")
-    return {"seconds": time.perf_counter() - start, "megabytes": megabytes} | json.loads(output)
+    # A peer may print a greeting when it is imported.
+    figures = json.loads(output[output.index("{") :])
+    return {"seconds": time.perf_counter() - start, "megabytes": megabytes} | figures
 
 
 def calls_per_second(work: Callable[[], Any], seconds: float) -> float:
