@@ -58,11 +58,11 @@ def test_grounding_makes_symbols_name_the_users_classes(tmp_path):
     classes = np.arange(200) % 5
     data = {"embedding": 2 * RNG.normal(size=(5, 16))[classes] + RNG.normal(size=(200, 16))}
     data["label"] = np.array(["<b>ant", "bee", "cow", "doe", "eel"])[classes]
-    changes = {"learner.naming": 0.5, "learner.entropy": 0.01, "channel.vocab": 10, "train.eval_episodes": 1024}
-    run = emcom.train("signal", data=data, updates=600, set=changes, out=tmp_path, quiet=True)
+    changes = {"learner.naming": 0.9, "learner.entropy": 0.01, "channel.vocab": 10, "train.eval_episodes": 1024}
+    run = emcom.train("signal", data=data, updates=3000, set=changes, out=tmp_path, quiet=True)
     assert run.summary["metrics"]["score"]["mean"] > 0.97
-    assert run.analyze()[0].metrics["label_match"] > 0.45
-    assert np.mean(np.ravel(run.speak(rows=range(200))) == classes + 1) > 0.35
+    assert run.analyze()[0].metrics["label_match"] > 0.8
+    assert np.mean(np.ravel(run.speak(rows=range(200))) == classes + 1) > 0.7
     page = run.folder.report_path.read_text()
     assert re.search("1=&lt;b&gt;ant|2=bee|3=cow", page)
     assert "<b>ant" not in page
