@@ -30,7 +30,7 @@ LEARNERS: dict[str, type[Learner]] = {
 
 def build_learner(settings: Settings, game: Game, channel: Channel, captions: CaptionModel | None) -> Learner:
     values = dict(settings.learner)
-    values["prior"] = captions.log_chances if captions and is_on(settings, "learner.kl") else None
+    values["prior"] = captions.log_chances if captions else None
     if not is_on(settings, "learner.vocabulary"):
         values["vocabulary"] = None
     values["endless"] = isinstance(game, SteppedGame) and game.endless
