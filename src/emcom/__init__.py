@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from emcom.core.game import Scene as Scene
     from emcom.core.game import SteppedGame as SteppedGame
     from emcom.errors import EmcomError as EmcomError
+    from emcom.games.hanabi.records import replay_hanabi as replay_hanabi
     from emcom.settings.recipes import list_recipes as list_recipes
     from emcom.settings.show import show as show
     from emcom.studies.catalogue import list_studies as list_studies
@@ -48,6 +49,7 @@ _NAMES = {
         "SteppedGame",
     ),
     "emcom.errors": ("EmcomError",),
+    "emcom.games.hanabi.records": ("replay_hanabi",),
     "emcom.settings.recipes": ("list_recipes",),
     "emcom.settings.show": ("show",),
     "emcom.studies.catalogue": ("list_studies",),

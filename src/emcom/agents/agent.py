@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from emcom.agents.layers import Linear
 from emcom.core.game import OneHot, Scene
+from emcom.core.turns import Shown
 from emcom.core.types import Number
 
 
@@ -38,6 +39,8 @@ class Decision(NamedTuple):
     """Logits for the game's `unknowns`."""
     workings: PyTree = None
     """Whatever else this kind of agent must tell its learner."""
+    thought: Float[Array, " hidden"] | None = None
+    """The last hidden layer, which probes of a dialogue read."""
 
 
 class Shake(NamedTuple):
@@ -78,6 +81,10 @@ class Sizes(NamedTuple):
     goal: int
     unknowns: int = 0
     """Their number of values, if the agent is to guess them."""
+    shown: Any = None
+    """In a game of questions, what each seat is `Shown`, as shapes."""
+    q_values: bool = False
+    """Whether the learner reads the outputs for actions as Q-values."""
 
     @property
     def features(self) -> int:
@@ -126,3 +133,15 @@ class Separate(eqx.Module):
 
     members: Agent
     """Every array leads with an axis of agents."""
+
+
+class Role(Agent):
+    @abstractmethod
+    def see(self, shown: Shown) -> PyTree:
+        """Encodes what it is shown, once an episode. Each of its percepts has that as the view."""
+
+
+class Roles(eqx.Module):
+    """Agents of different builds, one for each seat."""
+
+    members: tuple[Role, ...]

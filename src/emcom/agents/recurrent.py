@@ -2,6 +2,7 @@
 
 import math
 from itertools import compress
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -28,13 +29,16 @@ class Recurrent(Agent):
     message: tuple[int, int] = eqx.field(static=True)
     remembers: tuple[bool, bool] = eqx.field(static=True)
     """Whether it is told its last action, and its last message."""
+    tallied: int = eqx.field(static=True)
+    """The width of a message, if it keeps a total of each speaker's, and else 0."""
 
     def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
         self.remembers = settings.last_action, settings.last_message
         own = math.prod(sizes.action) * settings.last_action + sizes.wire * settings.last_message
         width = settings.embedding if settings.cell in CELLS else settings.hidden
-        self.encoder = Linear(rng, sizes.features + sizes.wire + own + sizes.agents, width, scale=2.0)
-        self.encoder.weight[sizes.features : sizes.features + sizes.wire] *= settings.loudness
+        self.tallied, heard = sizes.wire * settings.tallies, sizes.wire * (sizes.agents if settings.tallies else 1)
+        self.encoder = Linear(rng, sizes.features + heard + own + sizes.agents, width, scale=2.0)
+        self.encoder.weight[sizes.features : sizes.features + heard] *= settings.loudness
         widths = [width] + [settings.hidden] * (settings.layers - 1) if settings.cell in CELLS else []
         self.cells = tuple(CELLS[settings.cell](rng, width, settings.hidden) for width in widths)
         self.hidden = Linear(rng, settings.hidden, settings.hidden)
@@ -46,24 +50,24 @@ class Recurrent(Agent):
             self.shortcut = first, Linear(rng, settings.hidden, sizes.steps * math.prod(sizes.message), 2.0)
         self.action, self.message = sizes.action, sizes.message
 
-    def start(self, agents: int) -> tuple[CellState, ...]:
-        return tuple(cell.blank() for cell in self.cells)
+    def start(self, agents: int) -> tuple[tuple[CellState, ...], Float[Array, " heard"] | None]:
+        return tuple(cell.blank() for cell in self.cells), jnp.zeros(agents * self.tallied) if self.tallied else None
 
-    def __call__(
-        self, memory: tuple[CellState, ...], percept: Percept, shake: Shake
-    ) -> tuple[tuple[CellState, ...], Decision]:
+    def __call__(self, memory: Any, percept: Percept, shake: Shake) -> tuple[Any, Decision]:
+        tally = memory[1] + percept.heard.ravel() if self.tallied else None
         own = compress((percept.last_action, percept.last_wire), self.remembers)
         seat = jax.nn.one_hot(percept.seat, len(percept.audible))
         # The mean hides who spoke, as a light bulb does.
-        inputs = jnp.concatenate([flat_view(percept.view), percept.mean_heard, *own, seat])
-        states = self._stepped(memory, inputs) if self.cells else ()
+        inputs = jnp.concatenate([flat_view(percept.view), percept.mean_heard if tally is None else tally, *own, seat])
+        states = self._stepped(memory[0], inputs) if self.cells else ()
         top = states[-1][0] if states else jax.nn.relu(self.encoder(inputs))
         top = jax.nn.relu(self.hidden(top))
         decision = decide(self.head(top), self.action, self.message)
         if self.shortcut:
             direct = self.shortcut[1](jax.nn.relu(self.shortcut[0](flat_view(percept.view))))
             decision = decision._replace(message=decision.message + direct.reshape(-1, *self.message)[percept.time])
-        return states, decision._replace(beliefs=self.belief_head(top) if self.belief_head else None)
+        beliefs = self.belief_head(top) if self.belief_head else None
+        return (states, tally), decision._replace(beliefs=beliefs, thought=top)
 
     def _stepped(self, memory: tuple[CellState, ...], inputs: Float[Array, " inputs"]) -> tuple[CellState, ...]:
         first = self.cells[0]

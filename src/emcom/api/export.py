@@ -14,10 +14,14 @@ import numpy as np
 
 from emcom.api.probing import agents_of, require_channel
 from emcom.core.game import SteppedGame
+from emcom.core.turns import Questioning
+from emcom.data.hanab_live import record_text
 from emcom.data.tables import write_csv
 from emcom.errors import EmcomError, suggest
 from emcom.games.data_game import OneShotDataGame
 from emcom.games.digits import DigitGame
+from emcom.games.hanabi.game import Hanabi
+from emcom.games.hanabi.records import to_record
 from emcom.plurals import counted
 from emcom.probes.messages import as_lists, spell
 from emcom.probes.sample import Sample, episode_scores, take
@@ -34,6 +38,7 @@ Contents = str | Mapping[str, str]
 """A file's text, or the text of each file in a folder."""
 
 _NAVIGATION = ("grounded", "taxi", "traffic")
+_RECORDED_GAMES = 20
 _ABSOLUTE_BATCHES = 10
 """marl-eval asks for ten times the episodes of a point on the curves."""
 
@@ -45,11 +50,11 @@ class Export(NamedTuple):
 
 
 def export(run: "Run", out: str | Path, format: str, update: int | None, overwrite: bool) -> Export:
-    writers = {"csv": _csv, "elcc": _elcc, "marl-eval": _marl_eval}
+    writers = {"csv": _csv, "elcc": _elcc, "marl-eval": _marl_eval, "hanab-live": _hanab_live}
     if format not in writers:
         raise EmcomError(f"There is no format '{format}'. {suggest(format, writers)}")
     path = Path(out).expanduser()
-    _check_free(run, path, format == "elcc", overwrite)
+    _check_free(run, path, format in ("elcc", "hanab-live"), overwrite)
     evaluator, everyone = agents_of(run, update)
     contents, notes = writers[format](run, evaluator, everyone, path)
     if isinstance(contents, str):
@@ -153,17 +158,18 @@ def _elcc(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) 
         results = {"score": score} | ({"acc": 100 * score} if isinstance(game, OneShotDataGame) else {})
         files[f"data/{variant}/metadata.json"] = _json({"metrics": {"system": results}})
     agents = game.agents if isinstance(game, SteppedGame) else 2
+    asks = isinstance(game, Questioning)
     kind, digits = run.settings["game"]["kind"], isinstance(game, DigitGame)
     system = {
         "game_type": "signaling" if not stepped else "navigation" if kind in _NAVIGATION else "conversation",
         "game_subtype": kind,
-        "observation_type": "image" if run.experiment.sees_pictures or digits else "vector",
+        "observation_type": "image" if run.experiment.sees_pictures or digits or asks else "vector",
         "observation_continuous": _sees_fractions(samples[0]),
         "data_source": "natural" if run.folder.info.get("data") or digits else "synthetic",
         "variants": variants,
         "seeding_available": True,
         "multi_step": stepped,
-        "symmetric_agents": stepped,
+        "symmetric_agents": stepped and not asks,
         "multi_utterance": stepped,
         "more_than_2_agents": agents > 2,
     }
@@ -215,6 +221,20 @@ def _marl_eval(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: P
         f"absolute_metrics is the policy at update {update:,}, which may not be the best, "
         f"over {_ABSOLUTE_BATCHES * BATCH:,} fresh episodes.",
     ]
+
+
+def _hanab_live(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) -> tuple[Contents, list[str]]:
+    if not isinstance(game := run.experiment.game, Hanabi):
+        raise EmcomError("Only games of Hanabi can be written for hanab.live. Choose another --format.")
+    files = {}
+    for agents in (agents for agents in everyone if agents.finite):
+        trace = Sample(evaluator, agents).trace
+        for row, turns in enumerate(trace.episode.steps_played[:_RECORDED_GAMES]):
+            record = to_record(game, trace.states.deck[row, 0], trace.episode.actions[row, :turns].sum(1))
+            files[f"seed-{agents.seed}-game-{row + 1}.json"] = record_text(record)
+    if not files:
+        raise EmcomError("Every seed diverged. Export weights that were kept before then, with --update.")
+    return files, [f"The first {_RECORDED_GAMES} sampled games of each seed. `emcom replay FILE` plays one through."]
 
 
 def _json(record: Any) -> str:

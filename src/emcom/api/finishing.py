@@ -41,7 +41,9 @@ def finish(experiment: Experiment, folder: RunFolder, *, quiet: bool) -> None:
 
 def _point(evaluator: Evaluator, agents: Agents) -> Point:
     # Imported late, here and below, so that training starts before SciPy and matplotlib have loaded.
+    from emcom.probes.inquiries import inquiries
     from emcom.probes.language import track_language
+    from emcom.probes.sample import Sample
 
     trace = evaluator.play(agents, CURVES)
     point: Point = {
@@ -50,6 +52,8 @@ def _point(evaluator: Evaluator, agents: Agents) -> Point:
     if evaluator.held_out:
         withheld = evaluator.play(agents, CURVES, arena=evaluator.held_out)
         point["holdout_score"] = estimates([withheld.episode.measures])["score"].mean
+    for inquiry in inquiries(Sample(evaluator, agents, trace)):
+        point |= inquiry.tracked()
     return point | track_language(evaluator, agents, trace)
 
 
@@ -59,34 +63,40 @@ def _write_results(evaluator: Evaluator, folder: RunFolder, loop: Loop) -> None:
     everyone = loop.agents(loop.trainer.on_host())
     with ThreadPoolExecutor(1) as background:
         summarising = background.submit(summarise, evaluator, everyone, loop.history.diverged)
-        _write_samples(evaluator, folder, everyone)
+        figures = _write_samples(evaluator, folder, everyone)
         report = importlib.import_module("emcom.report.run")
-    summary = {
+    summary: dict[str, Any] = {
         "format": FORMAT,
         "recipe": folder.info["recipe"],
         **summarising.result(),
         "timing": folder.timing,
     }
+    summary["metrics"] |= figures
     write_json(folder.summary_path, summary)
     report.write_report([folder])
 
 
-def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agents]) -> None:
-    """The episodes, replays and analyses from which a report is built."""
+def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agents]) -> dict[str, Any]:
+    """The episodes, replays and analyses from which a report is built. Gives the metrics of the inquiries."""
+    from emcom.probes import inquiries
     from emcom.probes.language import analyse_language
     from emcom.probes.protocol import protocol_tree
     from emcom.probes.sample import Sample
     from emcom.probes.talk_map import talk_map
 
-    game, episodes = evaluator.experiment.game, []
+    game, episodes, figures = evaluator.experiment.game, [], []
     replays: list[Any] = []
     findings: list[Any] = []
     for row, agents in enumerate(everyone):
         trace = (sample := Sample(evaluator, agents)).trace
         episodes.append(jax.tree.map(lambda array: array[:_SAVED_EPISODES].copy(), trace.episode))
+        figures.append(inquiries.figures(asked := inquiries.inquiries(sample)))
         if isinstance(game, SteppedGame) and agents.finite and row < _REPLAYED_SEEDS:
-            replays += [draw_replay(game, rows(trace, index), agents.seed) for index in range(_REPLAYS_A_SEED)]
-            findings += [protocol_tree(sample), talk_map(sample)]
+            replays += [
+                draw_replay(game, evaluator.channel, rows(trace, index), agents.seed)
+                for index in range(_REPLAYS_A_SEED)
+            ]
+            findings += [protocol_tree(sample), talk_map(sample), *inquiries.findings(asked)]
     write_arrays(folder.episodes_path, named_arrays(jax.tree.map(lambda *parts: np.stack(parts), *episodes)))
     write_json(folder.replays_path, [replay for replay in replays if replay], indent=None)
     if any(findings):
@@ -98,3 +108,4 @@ def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agent
     with ThreadPoolExecutor(usable_cores()) as workers:
         analyses = list(workers.map(analyse, range(len(everyone)), everyone))
     write_json(folder.language_path, [analysis and analysis.to_dict() for analysis in analyses], indent=None)
+    return inquiries.as_metrics(figures)

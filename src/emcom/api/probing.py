@@ -4,12 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from emcom.core.game import OneShotGame
+from emcom.core.turns import TurnGame
 from emcom.cores import usable_cores
 from emcom.errors import EmcomError, suggest
 from emcom.metrics.analysis import Analysis
 from emcom.probes.language import analyse_language
 from emcom.probes.pair import PairProbe
 from emcom.probes.sample import Sample
+from emcom.probes.seat import Seat
 from emcom.probes.team import TeamProbe
 from emcom.report.wording import listed
 from emcom.training.evaluator import Agents, Evaluator
@@ -39,15 +41,25 @@ def analyse(run: "Run", update: int | None, options: dict[str, Any]) -> list[Ana
         )
 
 
-def open_probe(run: "Run", seed: int | None, update: int | None) -> PairProbe | TeamProbe:
+def _one_seed(run: "Run", seed: int | None, update: int | None) -> tuple[Evaluator, Agents]:
     if seed is not None and seed not in run.seeds:
         raise EmcomError(f"{run.path} has no seed {seed!r}. Choose from {listed(run.seeds)}.")
     evaluator, everyone = agents_of(run, update)
-    require_channel(run, evaluator)
     agents = everyone[0 if seed is None else run.seeds.index(seed)]
     if not agents.finite:
         raise EmcomError(f"Seed {agents.seed} diverged. Choose another seed, or weights kept before it did.")
-    sample = Sample(evaluator, agents)
+    return evaluator, agents
+
+
+def open_seat(run: "Run", seat: int | str | None, seed: int | None, update: int | None) -> Seat:
+    if not isinstance(run.experiment.game, TurnGame):
+        raise EmcomError("Only a game of turns has seats to take, such as a dialogue or Hanabi. Leave out --seat.")
+    return Seat(*_one_seed(run, seed, update), seat)
+
+
+def open_probe(run: "Run", seed: int | None, update: int | None) -> PairProbe | TeamProbe:
+    sample = Sample(*_one_seed(run, seed, update))
+    require_channel(run, sample.evaluator)
     return PairProbe(sample) if isinstance(sample.game, OneShotGame) else TeamProbe(sample)
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from emcom.api.export import Export
     from emcom.metrics.analysis import Analysis
     from emcom.probes.pair import PairProbe
+    from emcom.probes.seat import Seat
     from emcom.probes.team import TeamProbe
     from emcom.training.experiment import Experiment
 
@@ -59,13 +60,17 @@ class Run:
 
     def evaluate(self, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Scores the latest weights, perhaps in a changed game, in the shape of `summary`. Writes nothing."""
+        from emcom.probes import inquiries
+        from emcom.probes.sample import Sample
         from emcom.training.evaluator import Evaluator
         from emcom.training.restore import changed_experiment, load_agents
         from emcom.training.summary import summarise
 
         experiment = changed_experiment(self.experiment, set) if set else self.experiment
         everyone, history = load_agents(experiment, self.folder)
-        scores = summarise(Evaluator(experiment), everyone, history.diverged)
+        scores = summarise(evaluator := Evaluator(experiment), everyone, history.diverged)
+        figures = [inquiries.figures(inquiries.inquiries(Sample(evaluator, agents))) for agents in everyone]
+        scores["metrics"] |= inquiries.as_metrics(figures)
         extras = {"timing": self.folder.timing, "changes": dict(set or {})}
         return plain({"format": FORMAT, "recipe": self.folder.info["recipe"], **scores, **extras})
 
@@ -115,6 +120,12 @@ class Run:
 
         return open_probe(self, seed, update)
 
+    def sit(self, seat: int | str | None = None, seed: int | None = None, update: int | None = None) -> "Seat":
+        """Takes a seat in a game of turns, by its name or counting from 1. `reply` takes what `emcom talk` does."""
+        from emcom.api.probing import open_seat
+
+        return open_seat(self, seat, seed, update)
+
     def speak(
         self,
         meanings: Any = None,
@@ -153,7 +164,7 @@ class Run:
     def export(
         self, out: str | Path, format: str = "csv", *, update: int | None = None, overwrite: bool = False
     ) -> "Export":
-        """Writes the messages as "csv" or "elcc", or the curves as "marl-eval"."""
+        """Writes the messages as "csv" or "elcc", the curves as "marl-eval", or games as "hanab-live"."""
         from emcom.api.export import export
 
         return export(self, out, format, update, overwrite)

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from emcom.api.run import Run
 from emcom.errors import EmcomError
+from emcom.runs.files import write_atomic
 from emcom.runs.folder import RunFolder
+from emcom.settings.data import DataSettings
 from emcom.settings.relevance import in_use
 from emcom.settings.resolve import Recipe, flatten_changes, resolve
 
@@ -22,8 +24,10 @@ if TYPE_CHECKING:
 
 MOST_SEEDS = 4096
 _LIBRARIES = ("emcom", "jax", "jaxlib", "equinox", "optax", "numpy")
-GENERATED = ("attributes", "values", "size", "scenes")
+GENERATED = ("attributes", "values", "size", "scenes", "classes")
 """Settings of generated data, which the user's own replace."""
+_PATHS = (("agent", "start"), ("data", "descriptions"), ("data", "text_model"))
+"""Settings of which a record keeps only the last name."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Plan:
     experiment: "Experiment"
     info: dict[str, Any]
     """What `run.json` will hold."""
+    start: bytes | None = None
+    """The weights to start from."""
 
     def carry_out(self, out: Path, *, quiet: bool) -> Run:
         from emcom.api.finishing import finish
@@ -42,6 +48,8 @@ class Plan:
         table = self.experiment.objects if self.info["data"] else None
         folder = RunFolder.create(out, self.info, save_objects(table) if table else None)
         with folder.lock():
+            if self.start:
+                write_atomic(folder.start_path, self.start)
             for note in self.info["about"]["notes"]:
                 say(note, quiet=quiet)
             finish(self.experiment, folder, quiet=quiet)
@@ -87,8 +95,12 @@ def plan_run(
     preset: str | None,
     set: Mapping[str, Any] | None,
     tables: dict[Any, "Objects"] | None = None,
+    starts_later: bool = False,
 ) -> Plan:
-    """`tables` keeps what was read from `data`, for callers that plan several runs on it."""
+    """`tables` keeps what was read from `data`, for callers that plan several runs on it.
+
+    With `starts_later`, `agent.start` names a run that is yet to be trained.
+    """
     changes = flatten_changes(set or {})
     if updates is not None and changes.setdefault("train.updates", updates) != updates:
         raise EmcomError("--updates and train.updates disagree. Give only one.")
@@ -99,6 +111,7 @@ def plan_run(
     import jax
 
     from emcom.training.experiment import Experiment
+    from emcom.training.inheritance import starting_weights
     from emcom.training.size import check_size
 
     table = None if data is None else _read_table(resolved, data, {} if tables is None else tables)
@@ -110,6 +123,11 @@ def plan_run(
             raise EmcomError(f"{key} would have no effect: {reason}. Remove it.")
         section, name = key.split(".")
         settings[section].pop(name, None)
+    source = resolved.settings.agent.start
+    start = starting_weights(experiment, seeds, RunFolder.open(source)) if source and not starts_later else None
+    for section, name in _PATHS:
+        if name in settings[section]:
+            settings[section][name] = Path(settings[section][name]).resolve().name
     if data is not None:
         settings["game"] = {name: value for name, value in settings["game"].items() if name not in GENERATED}
     else:
@@ -123,7 +141,7 @@ def plan_run(
         "device": jax.devices()[0].device_kind,
         "about": experiment.about(),
     }
-    return Plan(experiment, info)
+    return Plan(experiment, info, start)
 
 
 def data_name(data: Any) -> str | None:
@@ -145,8 +163,10 @@ def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Obj
         if f"game.{name}" in recipe.changed:
             raise EmcomError(f"game.{name} would have no effect: the data give the objects. Remove it.")
     reading = recipe.settings.data, game_settings(game)["holdout"]
+    if reading[0] != reading[0].of_rows() and not game_type.takes_descriptions:
+        raise EmcomError("Descriptions would have no effect: only the multimodal game reads them. Remove them.")
     if reading not in tables:
-        tables[reading] = read_objects(data, *reading)
+        tables[reading] = _described(read_objects(data, reading[0].of_rows(), reading[1]), reading[0])
     objects = tables[reading]
     if objects.own_split and "game.holdout" in recipe.changed:
         raise EmcomError(
@@ -156,6 +176,15 @@ def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Obj
         if f"game.{name}" in recipe.changed and game[name] != value:
             raise EmcomError(f"game.{name} would have no effect: the data give the rounds. Remove it.")
     return game_type.split(objects, reading[1])
+
+
+def _described(objects: "Objects", settings: DataSettings) -> "Objects":
+    from emcom.api.text_encoder import with_word_vectors
+    from emcom.data.descriptions import with_descriptions
+
+    if settings.descriptions:
+        objects = with_descriptions(objects, settings.descriptions)
+    return with_word_vectors(objects, settings.text_model) if settings.text_model else objects
 
 
 def seed_list(seeds: int | Iterable[int], first: int) -> list[int]:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from emcom.channels.channel import Channel
 from emcom.channels.signals import Bits, GatedVector, Sequence, Signal, Symbols, Vector
 from emcom.core.samplers import EpsilonGreedy, Gaussian, Greedy, GumbelSoftmax, Softmax
 from emcom.settings.numbers import Schedule
-from emcom.settings.sections import Settings
+from emcom.settings.sections import AUDIENCES, Settings
 
 
 def build_channel(settings: Settings) -> Channel:
@@ -39,9 +41,9 @@ def build_channel(settings: Settings) -> Channel:
     cost = 0.0 if channel.signal == "symbol" else channel.cost
     learns = channel.learned_temperature and isinstance(sampler, GumbelSoftmax)
     noise = channel.noise if in_medium else None
-    return Channel(
-        signal, sampler, credit, cost, noise, learns_temperature=learns, hops=hops, range=channel.range or None
-    )
+    audience: Any = np.array([*map(AUDIENCES.index, channel.audience)], np.int32) if channel.audience else None
+    medium = {"hops": hops, "range": channel.range or None, "audience": audience}
+    return Channel(signal, sampler, credit, cost, noise, learns_temperature=learns, **medium)
 
 
 def _scaled(number: float | Schedule, factor: float) -> Any:

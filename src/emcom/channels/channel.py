@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from emcom.channels.signals import Message, Signal, Weights, Wire
 from emcom.core.episode import NOTHING
-from emcom.core.samplers import Greedy, GumbelSoftmax, Sampler
+from emcom.core.samplers import Greedy, GumbelSoftmax, Sampler, Softmax
 from emcom.core.types import Number
 
 
@@ -42,14 +42,17 @@ class Channel(eqx.Module):
     hops: int = 0
     """Rounds of talk within a step. With none, a message is heard on the next step."""
     range: Number | None = None
+    audience: Int[Array, " teams"] | None = None
+    """Each team's place in `AUDIENCES`. An array, so that every match-up shares one compiled program."""
 
     @property
     def rounds(self) -> int:
         return max(self.hops, 1)
 
-    def hard(self) -> Self:
-        """The channel as it is evaluated: the likeliest real symbols."""
-        return dataclasses.replace(self, sampler=Greedy())
+    def hard(self, *, sampled: bool = False) -> Self:
+        """The channel as it is evaluated: real symbols, and unless `sampled` the likeliest."""
+        samples = sampled and isinstance(self.sampler, Softmax | GumbelSoftmax)
+        return dataclasses.replace(self, sampler=Softmax() if samples else Greedy())
 
     def sharpened(self, extra: Float[Array, ""]) -> Self:
         """With `extra` added to the inverse of the temperature, if there is one."""

@@ -10,12 +10,12 @@ from emcom.cli.options import KeptUpdate, RunPath
 
 def export(
     folder: RunPath,
-    out: Annotated[Path, Option(metavar="PATH", help="The file to write, or for elcc the folder.")],
-    format: Annotated[str, Option(metavar="NAME", help="csv, elcc or marl-eval.")] = "csv",
+    out: Annotated[Path, Option(metavar="PATH", help="The file to write, or for elcc and hanab-live the folder.")],
+    format: Annotated[str, Option(metavar="NAME", help="csv, elcc, marl-eval or hanab-live.")] = "csv",
     update: KeptUpdate = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace what is there.")] = False,
 ) -> None:
-    """Write a run's messages or curves for other tools."""
+    """Write a run's messages, curves or games for other tools."""
     import emcom
 
     written = emcom.load(folder).export(out, format, update=update, overwrite=overwrite)

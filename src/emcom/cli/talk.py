@@ -14,9 +14,11 @@ def talk(
     folder: RunPath,
     seed: Annotated[int | None, Option(metavar="N", help="Whose agents. By default, the first seed's.")] = None,
     update: KeptUpdate = None,
+    seat: Annotated[str | None, Option(metavar="NAME|N", help="In a game of turns: yours. By default, 1.")] = None,
 ) -> None:
-    """Type a message and see what the listener does, or pick a meaning and hear the speaker."""
+    """Try messages on a listener, hear a speaker, or take a seat in a dialogue or in Hanabi."""
     import emcom
+    from emcom.core.turns import TurnGame
     from emcom.probes.talk import conversation
     from emcom.report.wording import printable
 
@@ -24,7 +26,9 @@ def talk(
         for line in lines:
             print(printable(line), flush=True)
 
-    agents, typed = conversation(emcom.load(folder).probe(seed, update)), sys.stdin.isatty()
+    run, typed = emcom.load(folder), sys.stdin.isatty()
+    plays = seat is not None or isinstance(run.experiment.game, TurnGame)
+    agents = run.sit(seat, seed, update) if plays else conversation(run.probe(seed, update))
     if typed:
         with suppress(ImportError):
             import readline  # noqa: F401  Importing it gives `input` history and editing.

@@ -30,7 +30,16 @@ def text(at: Point, words: str, colour: str = "#222222") -> Shape:
 
 
 def picture(
-    shapes: Sequence[Shape], caption: str, *, bounds: Sequence[float], agents: Sequence[str], legend: str
+    shapes: Sequence[Shape],
+    caption: str,
+    *,
+    bounds: Sequence[float],
+    agents: Sequence[str],
+    legend: str,
+    spots: Sequence[Point] = (),
 ) -> dict[str, Any]:
-    """A frame. `bounds` is left, bottom, right, top; `agents` names them."""
-    return {"shapes": shapes, "caption": caption, "bounds": bounds, "agents": agents, "legend": legend}
+    """A frame. `bounds` is left, bottom, right, top; `agents` names them.
+
+    Given the `spots` where agents are, the replay shows who hears whom.
+    """
+    return {"shapes": shapes, "caption": caption, "bounds": bounds, "agents": agents, "legend": legend, "spots": spots}

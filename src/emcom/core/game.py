@@ -111,6 +111,10 @@ class Game(eqx.Module):
     """What to call each discrete action."""
     measure_ratios: ClassVar[Mapping[str, tuple[str, str]]] = {}
     """Further figures, each one measure's total over all episodes divided by another's."""
+    measure_spreads: ClassVar[tuple[str, ...]] = ()
+    """Measures whose standard deviation over episodes is reported too, as `NAME_spread`."""
+    charted_measures: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """Charts for the report, each with a title and the measures whose course over training it shows."""
 
     @property
     @abstractmethod
@@ -193,6 +197,8 @@ class SteppedGame(Game):
     """Whether an agent talks about one thing all episode, so that its symbols over time form one message."""
     endless: ClassVar[bool] = False
     """Whether the last step only cuts play short, so that learners should value what would have followed."""
+    mixes_strategies: ClassVar[bool] = False
+    """Whether good play must be unpredictable. A policy is then scored as it samples, not by its likeliest choice."""
 
     @abstractmethod
     def reset(self, key: PRNGKeyArray) -> PyTree: ...
@@ -211,6 +217,11 @@ class SteppedGame(Game):
 
     def present(self, state: PyTree) -> Bool[Array, " agents"]:
         return jnp.ones(self.agents, bool)
+
+    @property
+    def team_of_seat(self) -> tuple[int, ...] | None:
+        """Where there are rivals: each seat's team, counting from 0. No gradient crosses between teams."""
+        return None
 
     def newcomers(self, state: PyTree) -> Bool[Array, " agents"] | None:
         """Where agents come and go: the seats that someone new has just taken, and who remembers nothing."""
@@ -245,6 +256,10 @@ class SteppedGame(Game):
 
     def secret(self, state: PyTree) -> Int[Array, ""] | None:
         """Where meanings do not last: a fact, fixed at the start, that the whole conversation may reveal."""
+        return None
+
+    def secret_holder(self, state: PyTree) -> Int[Array, ""] | None:
+        """In a game of teams: the seat that knows the secret. The report then shows who else learns it."""
         return None
 
     def goals(self, state: PyTree) -> Float[Array, "agents goal"] | None:

@@ -17,7 +17,7 @@ from emcom.plurals import counted
 MAX_GENERATED = 200_000
 MAX_ATTRIBUTES = 100
 MAX_VALUES = 10_000
-_ARRAYS = ("features", "attributes", "held_out", "pictures", "rounds", "rounds_held_out")
+_ARRAYS = ("features", "attributes", "held_out", "pictures", "rounds", "rounds_held_out", "words", "word_vectors")
 _LEFT_OUT_IF_NONE = ("categories", "captions")
 """So that a table without them has the fingerprint that sweeps have recorded for it."""
 
@@ -48,6 +48,9 @@ class Objects:
     rounds: Int32[np.ndarray, "rounds candidates"] | None = None
     """The rows of each ready-made round, with the target first."""
     rounds_held_out: Bool[np.ndarray, " rounds"] | None = None
+    words: Int32[np.ndarray, "classes words"] | None = None
+    """Under a pretrained text encoder: each class's description, as rows of `word_vectors` counting from 1."""
+    word_vectors: Float32[np.ndarray, "words width"] | None = None
     own_split: bool = False
     """Whether `held_out` is the user's own split."""
     notes: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """What the games that take `--data` share."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,8 @@ from emcom.data.objects import Objects
 
 class DataGame(Game):
     """Its first field is `objects`: the user's, or else what `own_objects` gives."""
+
+    takes_descriptions: ClassVar[bool] = False
 
     @classmethod
     def own_objects(cls, settings: dict[str, Any]) -> Objects | None:

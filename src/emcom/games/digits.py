@@ -5,7 +5,6 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,7 +16,7 @@ from emcom.core.game import Discrete, Policy, Reference, SteppedGame, derived
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
 from emcom.games.data_game import DataGame
-from emcom.games.pool import Pool, coded
+from emcom.games.pool import Pool, coded, on_the_rest
 from emcom.settings.data import DataSettings
 
 _INKS = {"red": (213, 94, 0), "green": (0, 158, 115)}
@@ -62,8 +61,7 @@ class DigitGame(DataGame, SteppedGame):  # type: ignore[misc]
         return dataclasses.replace(objects, notes=(credit, *objects.notes))
 
     def held_out(self) -> Self | None:
-        rest = self.pool.rest()
-        return eqx.tree_at(lambda game: game.pool, self, rest) if rest.size else None
+        return on_the_rest(self)
 
     def reset(self, key: PRNGKeyArray) -> State:
         draws = jax.random.uniform(key, (2, 2))

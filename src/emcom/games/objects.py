@@ -16,7 +16,7 @@ from emcom.core.game import Discrete, Policy, Reference, Round, derived
 from emcom.data.objects import Objects, generated_objects, withhold_combinations
 from emcom.errors import EmcomError
 from emcom.games.data_game import OneShotDataGame
-from emcom.games.pool import Pool, coded
+from emcom.games.pool import Pool, coded, on_the_rest
 
 
 class ObjectGame(OneShotDataGame):
@@ -36,8 +36,7 @@ class ObjectGame(OneShotDataGame):
         return dict(self.pool.names)
 
     def held_out(self) -> Self | None:
-        rest = self.pool.rest()
-        return eqx.tree_at(lambda game: game.pool, self, rest) if rest.size else None
+        return on_the_rest(self)
 
 
 class Naming(ObjectGame):

@@ -36,9 +36,28 @@ def fly(ball: Ball) -> tuple[Ball, Bool[Array, ""]]:
     return Ball(ball.across + ball.heading, height, ball.heading, slope), bounces
 
 
-def strike(ball: Ball, paddle: Float[Array, ""]) -> Ball:
+def strike(ball: Ball, paddle: Float[Array, ""], reach: float = REACH) -> Ball:
     """Sends the ball back, the steeper the farther from the paddle's middle it is."""
-    return ball._replace(heading=-ball.heading, slope=STEEPEST * (ball.height - paddle) / REACH)
+    return ball._replace(heading=-ball.heading, slope=STEEPEST * (ball.height - paddle) / reach)
+
+
+def steps_to_go(ball: Ball) -> Int[Array, ""]:
+    return jnp.where(ball.heading > 0, CROSSING - ball.across, ball.across)
+
+
+def landing(ball: Ball) -> Float[Array, ""]:
+    """The height at which the ball will reach the paddles."""
+    return 0.5 - jnp.abs((ball.height + steps_to_go(ball) * ball.slope + 0.5) % 2 - 1)
+
+
+def moved(paddles: Float[Array, " agents"], actions: Int[Array, " agents"], reach: float = REACH) -> Array:
+    moves = (actions == UP).astype(float) - (actions == DOWN)
+    return (paddles + PADDLE_SPEED * moves).clip(reach - 0.5, 0.5 - reach)
+
+
+def towards(heights: Float[Array, " agents"], paddles: Float[Array, " agents"]) -> Int[Array, " agents"]:
+    gaps = heights - paddles
+    return jnp.where(jnp.abs(gaps) < PADDLE_SPEED / 2, STAY, jnp.where(gaps > 0, UP, DOWN))
 
 
 class Tally(NamedTuple):
@@ -106,13 +125,12 @@ class Pong(SteppedGame):
     def step(
         self, state: State, actions: Int[Array, " 2"], key: PRNGKeyArray
     ) -> tuple[State, Float[Array, " 2"], bool]:
-        moves = (actions == UP).astype(float) - (actions == DOWN)
-        paddles = (state.paddles + PADDLE_SPEED * moves).clip(REACH - 0.5, 0.5 - REACH)
+        paddles = moved(state.paddles, actions)
         waiting, draws = state.ball.heading == 0, jax.random.uniform(key, (2,), minval=-1)
         serves = waiting & ((self._serving(state) & (actions == SERVE)).any() | (state.waited >= self.patience))
         across = state.ball.across
         served = Ball(across, _SERVE_HEIGHT * draws[0], jnp.where(across == 0, 1, -1), _SERVE_SLOPE * draws[1])
-        ball, off_wall = fly(_either(serves, served, state.ball))
+        ball, off_wall = fly(either(serves, served, state.ball))
 
         receives = (ball.heading != 0) & (ball.across == jnp.array([0, CROSSING]))
         paddle = (paddles * receives).sum()
@@ -120,7 +138,7 @@ class Pong(SteppedGame):
         missed = receives.any() & ~hit
         # The scorer serves.
         dead = Ball(CROSSING - ball.across, jnp.zeros(()), jnp.asarray(0), jnp.zeros(()))
-        ball = _either(hit, strike(ball, paddle), _either(missed, dead, ball))
+        ball = either(hit, strike(ball, paddle), either(missed, dead, ball))
         events = hit, off_wall, missed, serves, serves * state.waited
         tally = Tally(*(count + event for count, event in zip(state.tally, events, strict=True)))
         after = State(ball, paddles, jnp.where(waiting & ~serves, state.waited + 1, 0), tally)
@@ -140,11 +158,7 @@ class Pong(SteppedGame):
         def meet(state: State, key: PRNGKeyArray) -> Int[Array, " 2"]:
             """Each waits in the middle, and then goes to where the ball will arrive."""
             ball = state.ball
-            steps = jnp.array([ball.across, CROSSING - ball.across])
-            unfolded = (ball.height + steps * ball.slope + 0.5) % 2
-            aims = jnp.where(ball.heading == jnp.array([-1, 1]), 0.5 - jnp.abs(unfolded - 1), 0.0)
-            gaps = aims - state.paddles
-            return jnp.where(jnp.abs(gaps) < PADDLE_SPEED / 2, STAY, jnp.where(gaps > 0, UP, DOWN))
+            return towards(jnp.where(ball.heading == jnp.array([-1, 1]), landing(ball), 0.0), state.paddles)
 
         return {"chance": lambda state, key: jax.random.randint(key, (2,), 0, SERVE), "oracle": meet}
 
@@ -162,5 +176,5 @@ class Pong(SteppedGame):
         )
 
 
-def _either(first: Bool[Array, ""], one: Ball, other: Ball) -> Ball:
+def either(first: Bool[Array, ""], one: Ball, other: Ball) -> Ball:
     return jax.tree.map(lambda chosen, otherwise: jnp.where(first, chosen, otherwise), one, other)

@@ -1,7 +1,7 @@
 """What a one-shot game draws from: the objects, less those that are withheld."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import equinox as eqx
 import jax
@@ -11,6 +11,8 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt8
 
 from emcom.core.game import Round
 from emcom.data.objects import Objects
+
+Holder = TypeVar("Holder")
 
 
 class Urn(eqx.Module):
@@ -62,6 +64,12 @@ class Pool(Urn):
     def round(self, row: Int[Array, ""], target: Array, shown: Int[Array, " choices"] | None = None) -> Round:
         candidates = None if shown is None else jax.vmap(self.view)(shown)
         return Round(self.view(row), target, jnp.asarray(self.attributes)[row], candidates, row, shown)
+
+
+def on_the_rest(game: Holder) -> Holder | None:
+    """A game that draws from a `pool`, with what that withholds in its place. None if it withholds nothing."""
+    rest = game.pool.rest()  # type: ignore[attr-defined]
+    return eqx.tree_at(lambda game: game.pool, game, rest) if rest.size else None
 
 
 def below(uniform: Float[Array, "*draws"], limit: Any) -> Int[Array, "*draws"]:

@@ -33,6 +33,7 @@ def build_learner(settings: Settings, game: Game, channel: Channel, captions: Ca
     values["prior"] = captions.log_chances if captions else None
     if not is_on(settings, "learner.vocabulary"):
         values["vocabulary"] = None
+    values["frozen"] = settings.agent.frozen
     values["endless"] = isinstance(game, SteppedGame) and game.endless
     values["replay"] = _replay(values["replay"], game, channel) if is_on(settings, "learner.replay") else None
     if unmet_need(settings, "learner.loss"):

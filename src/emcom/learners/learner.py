@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
+from emcom.agents.actor import Actor
+from emcom.agents.parts import Part, mixed
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Gaussian, GumbelSoftmax, Sampler, Softmax
@@ -17,6 +19,7 @@ from emcom.core.types import Number
 from emcom.learners.terms import divergence_from, message_policy, per_episode, vocabulary_reward
 from emcom.play.arena import Arena, Script, Trace
 from emcom.play.batch import Team, play
+from emcom.play.tacit import judge_again
 
 _RULES = {"adam": optax.scale_by_adam(), "rmsprop": optax.scale_by_rms(decay=0.95)}
 
@@ -29,6 +32,12 @@ class Play(NamedTuple):
 
     def __call__(self, team: Team, script: Script) -> Trace:
         return play(self.arena, team, script, self.keys)
+
+    def again(self, team: Team, played: Trace) -> Trace:
+        """The same episodes under other weights."""
+        if isinstance(team, Actor):
+            return judge_again(team, played)
+        return self(team, replay_of(played, self.arena.channel))
 
 
 class Learned(NamedTuple):
@@ -53,6 +62,7 @@ class Descent(eqx.Module):
     kl: Number
     prior: Float[Array, "before after"] | None
     """A `CaptionModel`'s log chances."""
+    frozen: tuple[Part, ...] = eqx.field(static=True)
 
     def start(self, team: Team) -> PyTree:
         return _RULES[self.optimiser].init(team)
@@ -68,10 +78,14 @@ class Descent(eqx.Module):
         return self.apply(learned, gradient), trace
 
     def apply(self, learned: Learned, gradient: Team) -> Learned:
+        if self.frozen:
+            gradient = mixed(self.frozen, optax.tree.zeros_like(gradient), gradient, jnp.where)
         shrink = jnp.minimum(1.0, self.gradient_clip / (optax.tree.norm(gradient) + 1e-12))
         direction, optimiser = _RULES[self.optimiser].update(optax.tree.scale(shrink, gradient), learned.optimiser)
         direction = optax.tree.add_scale(direction, self.weight_decay, learned.team)
         team: Any = optax.tree.add_scale(learned.team, -self.learning_rate, direction)
+        if self.frozen:
+            team = mixed(self.frozen, learned.team, team, jnp.where)
         return learned._replace(team=team, optimiser=optimiser)
 
     def _auxiliary(self, trace: Trace, channel: Channel) -> Float[Array, ""]:

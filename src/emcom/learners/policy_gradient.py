@@ -18,6 +18,7 @@ from emcom.learners.terms import (
     per_turn,
     standardised,
     staying,
+    thinking,
 )
 from emcom.play.arena import Script, Trace
 from emcom.play.batch import Team
@@ -29,6 +30,7 @@ class PolicyGradient(Descending):
     trace: Number
     value_weight: Number
     epochs: int
+    minibatches: int
     ratio_clip: Number
     action_noise: Number | None
     endless: bool
@@ -43,31 +45,42 @@ class PolicyGradient(Descending):
             trace = play(team, script)
             return self._loss(trace, jax.lax.stop_gradient(trace), channel), trace
 
-        learned, played = self.descent.step(learned, channel, first_loss)
-
-        def later_loss(team: Team) -> tuple[Float[Array, ""], Trace]:
-            trace = play(team, replay_of(played, channel))
-            return self._loss(trace, played, channel), trace
-
-        if self.epochs == 1:
+        steps, done = self.epochs * self.minibatches, int(self.minibatches == 1 and not play.arena.keeps_views)
+        if done:
+            learned, played = self.descent.step(learned, channel, first_loss)
+        else:
+            played = play(learned.team, Script())
+        if done == steps:
             return learned
-        return jax.lax.fori_loop(
-            1, self.epochs, lambda _, learned: self.descent.step(learned, channel, later_loss)[0], learned
+        parts = jax.tree.map(
+            lambda array: array.reshape(self.minibatches, -1, *array.shape[1:]) if array.size else None,
+            (play.keys, played._replace(states=None)),
         )
+
+        def later_step(index: Int[Array, ""], learned: Learned) -> Learned:
+            keys, part = jax.tree.map(lambda array: array[index % self.minibatches], parts)
+
+            def loss(team: Team) -> tuple[Float[Array, ""], Trace]:
+                trace = play._replace(keys=keys).again(team, part)
+                return self._loss(trace, part, channel), trace
+
+            return self.descent.step(learned, channel, loss)[0]
+
+        return jax.lax.fori_loop(done, steps, later_step, learned)
 
     def _loss(self, trace: Trace, played: Trace, channel: Channel) -> Float[Array, ""]:
-        active = played.episode.active
-        returns = lambda_returns(
-            played.episode.rewards, played.values, staying(played), self.discount, self.trace, self.endless
-        )
+        active, horizon = thinking(played), (self.discount, self.trace, self.endless, played.waits)
+        returns = lambda_returns(played.episode.rewards, played.values, staying(played), *horizon)
         advantages = standardised(returns - played.values, active)
         log_probability, entropy = self._policy(trace, channel)
-        if self.epochs == 1:
+        if self.epochs == self.minibatches == 1:
             gain = advantages * log_probability
         else:
             ratio = jnp.exp(log_probability - self._policy(played, channel)[0])
             clipped = jnp.clip(ratio, 1 - self.ratio_clip, 1 + self.ratio_clip)
             gain = jnp.minimum(advantages * ratio, advantages * clipped)
+        if trace.unplayed is not None:
+            gain += advantages * trace.unplayed
         loss = self.value_weight * jnp.square(trace.values - returns) - gain - self.action_entropy * entropy
         return per_episode(jnp.where(active, loss, 0.0))
 

@@ -13,7 +13,7 @@ from emcom.core.samplers import ILLEGAL, EpsilonGreedy, Sampler
 from emcom.core.types import Number
 from emcom.learners.learner import Descending, Learned, Play, replay_of
 from emcom.learners.replay import Replay
-from emcom.learners.terms import lambda_returns, per_episode, picked, reinforce_messages, staying
+from emcom.learners.terms import lambda_returns, per_episode, picked, reinforce_messages, staying, thinking
 from emcom.play.arena import Script, Trace
 from emcom.play.batch import Team
 
@@ -59,10 +59,9 @@ class TemporalDifference(Descending):
         if channel.credit == "q":
             best_message = jnp.mean(judged.speech.logits.max(-1), -1, where=trace.emitted)
             best = jnp.where(episode.spoke, (best + best_message) / 2, best)
-        targets = lambda_returns(episode.rewards, best, staying(trace), self.discount, self.trace, self.endless)[
-            ..., None
-        ]
-        counted = (episode.active.at[:, -1].set(False) if self.endless else episode.active)[..., None]
+        horizon = self.discount, self.trace, self.endless, trace.waits
+        targets = lambda_returns(episode.rewards, best, staying(trace), *horizon)[..., None]
+        counted = (thinking(trace).at[:, -1].set(False) if self.endless else thinking(trace))[..., None]
 
         errors = picked(trace.outputs, episode.actions).reshape(by_part) - targets
         # With whole returns nothing reads the value of a turn without a choice, and its error is only noise.

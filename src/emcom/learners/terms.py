@@ -48,26 +48,32 @@ def lambda_returns(
     discount: Number,
     trace: Number,
     endless: bool = False,
+    waits: Bool[Array, "batch steps agents"] | None = None,
 ) -> PerTurn:
     """Each step's reward, plus a blend of the next step's estimated value and its return.
 
     In an `endless` game the last step's return is taken to be its value, so that step teaches nothing.
+    An agent that `waits` has no value on that step, which passes the return on.
     """
     if endless:
         rewards = rewards.at[:, -1].set(values[:, -1])
 
     def back(later: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
-        reward, value, alive = step
-        returns = reward + discount * later
-        return jnp.where(alive, (1 - trace) * value + trace * returns, 0.0), returns
+        reward, value, alive, waiting = step
+        returns, share = reward + discount * later, trace if waiting is None else jnp.where(waiting, 1.0, trace)
+        return jnp.where(alive, (1 - share) * value + share * returns, 0.0), returns
 
-    by_step = tuple(array.swapaxes(0, 1) for array in jax.lax.stop_gradient((rewards, values, active)))
+    by_step = jax.tree.map(lambda array: array.swapaxes(0, 1), jax.lax.stop_gradient((rewards, values, active, waits)))
     return jax.lax.scan(back, jnp.zeros_like(rewards[:, 0]), by_step, reverse=True)[1].swapaxes(0, 1)
 
 
 def staying(trace: Trace) -> Bool[Array, "batch steps agents"]:
     """Who is active, and is the agent that had the seat a step before. No return reaches back past a newcomer."""
     return trace.episode.active if trace.newcomers is None else trace.episode.active & ~trace.newcomers
+
+
+def thinking(trace: Trace) -> Bool[Array, "batch steps agents"]:
+    return trace.episode.active if trace.waits is None else trace.episode.active & ~trace.waits
 
 
 def standardised(advantages: PerTurn, counted: Bool[Array, "batch steps agents"]) -> PerTurn:

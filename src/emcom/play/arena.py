@@ -10,13 +10,14 @@ from emcom.agents.agent import Shake
 from emcom.channels.channel import Channel, Speech, Tampering
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, Game
-from emcom.core.samplers import ILLEGAL, Greedy, Sampler
+from emcom.core.samplers import ILLEGAL, Greedy, Sampler, Softmax
 
 
 class Script(NamedTuple):
     """What is imposed on play. With the same key and recorded choices, an episode repeats under other weights."""
 
     actions: Shaped[Array, "steps agents ..."] | None = None
+    """In evaluation, a negative discrete action leaves the choice to the agent."""
     choices: Int[Array, "steps agents length"] | None = None
     tampering: Tampering | None = None
     place: Int[Array, "1 1"] | None = None
@@ -46,6 +47,14 @@ class Trace(NamedTuple):
     """What the oracle would have done, where a learner asks for that."""
     newcomers: Bool[Array, "*batch steps agents"] | None = None
     workings: PyTree = None
+    waits: Bool[Array, "*batch steps agents"] | None = None
+    """In a dialogue, who does not think on that step."""
+    thoughts: Float[Array, "*batch steps hidden"] | None = None
+    """In a dialogue, the last hidden layer of the agent whose turn it is."""
+    beliefs: Float[Array, "*batch steps values"] | None = None
+    """And its logits for the game's `unknowns`."""
+    unplayed: Float[Array, "*batch steps agents"] | None = None
+    """For the counterfactual gradient: the log probability of a partial policy's moves that were not needed."""
 
 
 class Arena(eqx.Module):
@@ -55,9 +64,12 @@ class Arena(eqx.Module):
     shake: Shake
     unroll: bool = False
     advises: bool = False
+    keeps_views: bool = False
 
     def strict(self) -> "Arena":
         """The arena of evaluation: hard messages, no exploration and no training noise."""
+        if getattr(self.game, "mixes_strategies", False) and isinstance(self.explorer, Softmax):
+            return Arena(self.game, self.channel.hard(sampled=True), self.explorer, Shake())
         return Arena(self.game, self.channel.hard(), Greedy(), Shake())
 
     def act(
@@ -71,7 +83,8 @@ class Arena(eqx.Module):
         discrete = isinstance(self.game.actions, Discrete)
         if discrete:
             outputs = jnp.where(legal, outputs, ILLEGAL)
-        if forced is not None:
+        if forced is not None and not (discrete and isinstance(self.explorer, Greedy)):
             return outputs, forced
         perturbed = self.explorer.perturb(outputs, draws)
-        return outputs, perturbed.argmax(-1) if discrete else perturbed
+        chosen = perturbed.argmax(-1) if discrete else perturbed
+        return outputs, chosen if forced is None else jnp.where(forced < 0, chosen, forced)

@@ -7,13 +7,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
-from emcom.agents.agent import Agent, Decision, Percept, Separate, others
+from emcom.agents.agent import Decision, Percept, others
 from emcom.channels.channel import Channel, Speech, Tampering
-from emcom.channels.hearing import Said, hear
+from emcom.channels.hearing import Said, hear, may_speak
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, SteppedGame
 from emcom.core.rollout import advance, measure_episode
+from emcom.core.samplers import ILLEGAL
+from emcom.core.turns import Dialogue
 from emcom.play.arena import Arena, Script, Trace
+from emcom.play.seating import InTurn, SteppedTeam, Together
 
 
 class _Carry(NamedTuple):
@@ -44,36 +47,42 @@ class _Talk(NamedTuple):
     prices: Float[Array, "agents 1"]
 
 
-def play_episode(arena: Arena, team: Agent | Separate, key: PRNGKeyArray, script: Script) -> Trace:
+def play_episode(arena: Arena, team: SteppedTeam, key: PRNGKeyArray, script: Script) -> Trace:
     game, channel = arena.game, arena.channel
     assert isinstance(game, SteppedGame)
     reset_key, step_key, choice_key, noise_key, action_key, shake_key = jax.random.split(key, 6)
-    grid, seats = (game.steps, game.agents), jnp.arange(game.agents)
-    agent, own_weights = (team.members, 0) if isinstance(team, Separate) else (team, None)
+    first, seats = game.reset(reset_key), jnp.arange(game.agents)
+    seating = InTurn(team, game, first) if isinstance(game, Dialogue) else Together(team, game, first)
 
-    def think(carry: _Carry, hop: int, draws: _Draws) -> tuple[PyTree, Decision, Percept]:
-        def one(agent: Agent, memory: PyTree, percept: Percept, key: PRNGKeyArray) -> tuple[PyTree, Decision]:
-            return agent(memory, percept._replace(time=draws.time, hop=hop), arena.shake._replace(key=key))
-
+    def think(seat: int | None, carry: _Carry, hop: int, draws: _Draws) -> tuple[PyTree, Decision, Percept]:
         hearing = hear(game, channel, carry.state, carry.said)
         percepts = Percept(game.observe(carry.state), *hearing, carry.last_actions, carry.last_wires, seats)
-        return *jax.vmap(one, (own_weights, 0, 0, 0))(agent, carry.memories, percepts, draws.shake), percepts
+        when = {"time": draws.time, "hop": hop}
+        memories, decisions = seating.think(seat, carry.memories, percepts, when, arena.shake, draws.shake)
+        if seat is not None and isinstance(game, Dialogue):
+            decisions = _within(game.vocabularies[seat], channel, decisions)
+        return memories, decisions, percepts
 
-    def step(carry: _Carry, inputs: tuple[_Draws, Script]) -> tuple[_Carry, Trace]:
+    def step(seat: int | None, carry: _Carry, inputs: tuple[_Draws, Script]) -> tuple[_Carry, Trace]:
+        """`seat` is whose turn it is in a dialogue."""
+
+        def remembered(new: Array, old: Array) -> Array:
+            return new if seat is None else jnp.where((seats == seat)[:, None], new, old)
+
         (draws, script), state = inputs, carry.state
         if (new := game.newcomers(state)) is not None:
             carry = _forgetting(carry, start, new | ~game.present(state))
         if channel.hops:
             carry = carry._replace(said=start.said)
         active = game.present(state) & carry.running
-        speaks = game.speaks(state) & active & channel.connected
+        speaks = game.speaks(state) & active & may_speak(game, channel)
         rounds = []
         for hop in range(channel.hops + 1):
-            memories, decisions, percepts = think(carry, hop, draws)
+            memories, decisions, percepts = think(seat, carry, hop, draws)
             carry = carry._replace(memories=memories)
             if hop < channel.rounds:
                 talk, sent, arriving = _speak(channel, hop, decisions, speaks, draws, script)
-                carry = carry._replace(said=Said(arriving, speaks), last_wires=sent)
+                carry = carry._replace(said=Said(arriving, speaks), last_wires=remembered(sent, carry.last_wires))
                 rounds.append(talk)
         talk = jax.tree.map(lambda *parts: jnp.concatenate(parts, 1), *rounds)
         prices = talk.prices.sum(1)
@@ -85,40 +94,55 @@ def play_episode(arena: Arena, team: Agent | Separate, key: PRNGKeyArray, script
         episode = Episode(talk.messages, speaks, actions, rewards - prices, active, game.meaning(state), {})
         trace = Trace(episode, outputs, talk.speech, talk.emitted, decisions.value, rewards, prices)._replace(
             guess_error=_guess_error(game, state, decisions.guesses),
-            surprise=_surprise(game, state, decisions.beliefs, active),
+            surprise=_surprise(game, state, decisions.beliefs, active if seat is None else active & (seats == seat)),
             states=state,
             heard=percepts.mean_heard if game.clue_names() else None,
             advice=game.policies()["oracle"](state, draws.step) if arena.advises else None,
             newcomers=new,
             workings=decisions.workings,
         )
-        return carry._replace(state=after, running=running, last_actions=taken.reshape(game.agents, -1)), trace
+        if seat is not None:
+            thought, belief = jax.tree.map(lambda array: array[seat], (decisions.thought, decisions.beliefs))
+            trace = trace._replace(waits=seats != seat, thoughts=thought, beliefs=belief)
+        last_actions = remembered(taken.reshape(game.agents, -1), carry.last_actions)
+        return carry._replace(state=after, running=running, last_actions=last_actions), trace
 
-    first, silence = game.reset(reset_key), jnp.zeros((game.agents, channel.signal.length * channel.signal.width))
+    silence = jnp.zeros((game.agents, channel.signal.length * channel.signal.width))
     start = _Carry(
         first,
         jnp.asarray(True),
-        jax.vmap(lambda agent, _: agent.start(game.agents), (own_weights, 0))(agent, seats),
+        seating.start(),
         Said(silence, jnp.zeros(game.agents, bool)),
         jnp.zeros((game.agents, math.prod(game.actions.shape))),
         silence,
     )
-    turns = (game.steps, channel.rounds, game.agents)
+    # The two sides of a dialogue never need random numbers on the same step.
+    drawers = 1 if isinstance(game, Dialogue) else game.agents
+    turns = (game.steps, channel.rounds, drawers)
     draws = _Draws(
         jnp.arange(game.steps),
         jax.random.split(step_key, game.steps),
         channel.draw_choices(choice_key, turns),
         channel.draw_noise(noise_key, turns),
-        arena.explorer.draw(action_key, (*grid, *game.actions.shape)),
-        jax.random.split(shake_key, grid),
+        arena.explorer.draw(action_key, (game.steps, drawers, *game.actions.shape)),
+        jax.random.split(shake_key, (game.steps, game.agents)),
     )
-    last, trace = jax.lax.scan(step, start, (draws, script), unroll=arena.unroll)
+    last, trace = seating.scan(step, start, (draws, script), arena.unroll)
     measures = measure_episode(game, last.state, trace.gains.sum(0), trace.prices.sum(0))
     return trace._replace(
         episode=trace.episode._replace(measures=measures, topic=game.secret(first)),
         guess_error=None if trace.guess_error is None else trace.guess_error[-1],
         states=jax.tree.map(lambda before, end: jnp.concatenate([before, end[None]]), trace.states, last.state),
     )
+
+
+def _within(vocab: int | None, channel: Channel, decisions: Decision) -> Decision:
+    """With all but the first `vocab` symbols out of reach."""
+    signal = channel.signal
+    if vocab is None or not signal.serial:
+        return decisions
+    allowed = jnp.arange(signal.choices) < signal.choices - signal.width + vocab
+    return decisions._replace(message=jnp.where(allowed[None, None], decisions.message, ILLEGAL))
 
 
 def _speak(

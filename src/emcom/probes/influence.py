@@ -33,8 +33,13 @@ class Hearings(NamedTuple):
 
 
 class Influence:
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.record = sample, sample.trace.episode
+    def __init__(self, sample: Sample, only: tuple[np.ndarray, int, np.ndarray] | None = None) -> None:
+        """`only` picks out some episodes, one speaker and some listeners. It is then the last turn that counts."""
+        self.sample, self.record, self.only = sample, sample.trace.episode, only
+        self.spoke = self.record.spoke
+        if only:
+            turns = self.spoke & only[0][:, None, None] & (np.arange(self.spoke.shape[2]) == only[1])[None, None]
+            self.spoke = turns & (turns.cumsum(1) == turns.sum(1, keepdims=True))
         self.stepped = isinstance(sample.game, SteppedGame)
         self.notes: list[str] = []
         if not isinstance(sample.game.actions, Discrete):
@@ -64,10 +69,9 @@ class Influence:
     def causal_influence(self) -> float:
         """Forces one turn's message and leaves the past alone, so the listener's state and memory stand."""
         sample, rng = self.sample, np.random.default_rng(0)
-        spoken = self.record.messages[self.record.spoke]
+        total, spoken = len(self._hearings.episodes), self.record.messages[self.spoke]
         ids = row_ids(spoken)
         exact, count = ids.max() < _MOST_FORCED, min(ids.max() + 1, _MOST_FORCED)
-        total = len(self._hearings.episodes)
         heard = take(self._hearings, sample_rows(total, sample.batches * BATCH // count, rng))
         states = len(heard.episodes)
         if exact:
@@ -120,13 +124,14 @@ class Influence:
             first = np.zeros(len(self.record.spoke), int)
             return Hearings(np.arange(len(first)), first, first, first, first)
         delay = 0 if self.sample.channel.hops else 1
-        turns = np.argwhere(self.record.spoke[:, : self.record.spoke.shape[1] - delay])
+        turns = np.argwhere(self.spoke[:, : self.spoke.shape[1] - delay])
         if len(turns):
             turns = turns[sample_rows(len(turns), _TURNS, np.random.default_rng(0))]
             # Padded, so that every seed shares one compiled program.
             episodes, steps, speakers = np.resize(turns, (_TURNS, 3)).T
             states = take(self.sample.trace.states, (episodes, steps + delay))
             hears = np.asarray(_audience(self.sample.game, self.sample.channel.hard(), states, speakers))
+            hears = hears & self.only[2][None] if self.only else hears
             rows, listeners = np.nonzero((hears & self.record.active[episodes, steps + delay])[: len(turns)])
             if len(rows):
                 return Hearings(episodes[rows], steps[rows], speakers[rows], steps[rows] + delay, listeners)

@@ -13,6 +13,7 @@ from emcom.metrics.evolution import EntropyEvolution
 from emcom.play.arena import Trace
 from emcom.probes import listening, naming, seeing, transcripts
 from emcom.probes.influence import Influence
+from emcom.probes.inquiries import inquiries
 from emcom.probes.sample import Sample
 from emcom.probes.utterances import MOST_ANALYSED, Utterances, collect, lasts, utterances_of
 from emcom.training.evaluator import Agents, Evaluator
@@ -79,7 +80,8 @@ def _stepped(sample: Sample, rows: Utterances, options: dict[str, Any]) -> Analy
     _add_curve(analysis, "entropy_evolution_over_actions", partial(transcripts.action_evolution, *arguments))
     if policies := transcripts.policy_evolution(sample):
         analysis.evolutions.append(policies)
-    no_belief = "Agents in a stepped game give no probability to what a speaker means."
+    analysis.evolutions.extend(curve for inquiry in inquiries(sample) for curve in inquiry.evolutions())
+    no_belief = "It is measured on the one message of a one-shot game."
     no_outcome = "A stepped game scores episodes, not messages: see the run's scores."
     return analysis.extended(
         undefined=dict.fromkeys(("listener_belief", "omission_score"), no_belief)

@@ -22,8 +22,11 @@ _MOST_BATCHES, _TURNS_A_SAMPLE = 4, 72
 class Sample:
     """Everything here runs through the evaluator's one compiled program."""
 
-    def __init__(self, evaluator: Evaluator, agents: Agents) -> None:
+    def __init__(self, evaluator: Evaluator, agents: Agents, trace: Any = None) -> None:
+        """With a `trace` from another stream, it serves only for what needs no replay."""
         self.evaluator, self.agents = evaluator, agents
+        if trace is not None:
+            self.trace = trace
         self.experiment = evaluator.experiment
         self.game, self.channel = self.experiment.game, evaluator.channel
 

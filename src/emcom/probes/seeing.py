@@ -75,12 +75,12 @@ def albums(rows: Utterances) -> list[Album]:
         for group in np.argsort(-counts, kind="stable")[:_ALBUMS]:
             members = rng.permutation(np.flatnonzero(ids == group))[:_PICTURES]
             message = corpus.spell(members[0], 1 if is_prefix else None)
-            png = _side_by_side(rows.pictures(members))
+            png = side_by_side(rows.pictures(members))
             found.append(Album(message=message, is_prefix=is_prefix, count=int(counts[group]), png=png))
     return found
 
 
-def _side_by_side(pictures: UInt8[np.ndarray, "rows height width colours"]) -> str:
+def side_by_side(pictures: UInt8[np.ndarray, "rows height width colours"]) -> str:
     spaced = np.pad(pictures, [(0, 0), (0, 0), (0, 1 + pictures.shape[2] // 24), (0, 0)], constant_values=255)
     strip, file = Image.fromarray(np.hstack(list(spaced.repeat(3 // spaced.shape[3], 3)))), io.BytesIO()
     strip.thumbnail((strip.width, _LARGEST_SIDE))

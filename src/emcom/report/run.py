@@ -12,6 +12,7 @@ from markupsafe import Markup
 from emcom.errors import EmcomError
 from emcom.plurals import counted
 from emcom.report.charts import COLOURS, dot_chart, grid_chart, line_chart, seed_lines
+from emcom.report.findings import sections
 from emcom.report.outcome import Outcome
 from emcom.report.page import page_path, write_page
 from emcom.report.verdict import verdict
@@ -71,6 +72,8 @@ def _write_run(folder: RunFolder, out: Path) -> Path:
             for finding in findings
             if finding and "cells" in finding
         ],
+        sections=sections(findings),
+        measure_charts=_measure_charts(run, curves),
         record=_record(run),
     )
 
@@ -101,6 +104,17 @@ def _curve_charts(run: Outcome, curves: Curves) -> list[Markup]:
         for column, title in titles.items()
         if (lines := seed_lines(curves, column, "mean" if several else "", SCORE_COLOURS[metric_name(column)]))
     ]
+
+
+def _measure_charts(run: Outcome, curves: Curves) -> list[Markup]:
+    charts = []
+    for title, columns in run.about.get("charts", {}).items():
+        each = zip(columns, COLOURS, strict=False)
+        if lines := [
+            line for name, colour in each for line in seed_lines(curves, name, metric_name(name), colour)[-1:]
+        ]:
+            charts.append(line_chart(lines, x_label="updates", y_label="mean over seeds", title=title))
+    return charts
 
 
 def _score_chart(run: Outcome) -> Markup | None:

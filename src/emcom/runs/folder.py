@@ -40,6 +40,7 @@ class RunFolder:
 
     info_path = _file(INFO_FILE)
     objects_path = _file(OBJECTS_FILE)
+    start_path = _file("start.safetensors")
     checkpoint_path = _file("checkpoint.safetensors")
     checkpoints_path = _file("checkpoints")
     curves_path = _file("curves.csv")
@@ -165,7 +166,7 @@ class RunFolder:
 
     @property
     def findings(self) -> list[dict[str, Any]]:
-        """Protocols as trees, and maps of where agents talk. Empty for games that have neither."""
+        """Protocols as trees, maps of where agents talk, transcripts and the like. Empty for most games."""
         return _read_list(self.findings_path)
 
 

@@ -40,6 +40,12 @@ class DataSettings(BaseModel):
     read_as: Literal["table", "pictures"] | None = Field(
         default=None, description="What the data is, where an array or a text file leaves it open."
     )
+    descriptions: str | None = Field(default=None, description="A table of classes and their descriptions.")
+    text_model: str | None = Field(default=None, description="A pretrained encoder of those, by name or folder.")
+
+    def of_rows(self) -> "DataSettings":
+        """Without what concerns the descriptions."""
+        return self.model_copy(update={"descriptions": None, "text_model": None})
 
     def refuse_all_but(self, *used: str, source: str, fix: str = "Remove it.") -> None:
         for key in self.model_dump(exclude_defaults=True, exclude=set(used)):

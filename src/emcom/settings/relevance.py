@@ -25,7 +25,8 @@ def _either(first: Need, second: Need) -> Need:
 
 _CHANNEL = Need("a channel.signal other than none", lambda settings: settings.channel.signal != "none")
 _SYMBOLS = _choice("channel.signal", "sequence", "symbol")
-_CELLS = _choice("agent.kind", "pair", "obverter", "recurrent", "commnet")
+_CELLS = _choice("agent.kind", "pair", "obverter", "recurrent", "commnet", "questioning")
+_QUESTIONING, _ACTOR = _choice("agent.kind", "questioning"), _choice("agent.kind", "actor")
 _RECURRENT = _choice("agent.kind", "recurrent")
 _COMMNET = _choice("agent.kind", "commnet")
 _NETWORK = Need("an agent.kind with a network", lambda settings: settings.agent.kind != "hierarchy")
@@ -56,11 +57,19 @@ NEEDS: dict[str, list[Need]] = {
     "channel.noise": [_CHANNEL],
     "channel.cost": [_choice("channel.signal", "sequence", "bits", "vector", "gated")],
     "channel.range": [_CHANNEL, _STEPPED],
+    "channel.audience": [_CHANNEL, _STEPPED],
+    "agent.tallies": [_RECURRENT, _CHANNEL],
+    "agent.attention_on": [_QUESTIONING, Need("agent.attention = true", lambda s: s.agent.attention)],
+    "agent.both_remember": [_QUESTIONING, _choice("agent.cell", "gru", "lstm", "rnn")],
+    "agent.decoder": [_ACTOR],
+    "agent.counterfactual": [_ACTOR, _choice("agent.decoder", "bayesian")],
+    "agent.inherits": [Need("agent.start", lambda s: s.agent.start is not None)],
+    "agent.frozen": [_NETWORK],
     "agent.hidden": [_NETWORK],
     "agent.cell": [_CELLS],
     "agent.embedding": [_either(_ONE_SHOT, _RECURRENT), _choice("agent.cell", "gru", "lstm", "rnn", "transformer")],
-    "agent.layers": [_STACKS],
-    "agent.shared": [_STEPPED, _NETWORK],
+    "agent.layers": [_either(_STACKS, _ACTOR)],
+    "agent.shared": [_STEPPED, _NETWORK, Need("agents of one build", lambda s: not _QUESTIONING.met(s))],
     "agent.last_action": [_RECURRENT],
     "agent.last_message": [_RECURRENT, _CHANNEL],
     "agent.loudness": [_RECURRENT, _CHANNEL],
@@ -85,7 +94,7 @@ NEEDS: dict[str, list[Need]] = {
     "learner.naming": [_PAIR, _SYMBOLS],
     "learner.swap_every": [_choice("learner.kind", "obverter")],
     "agent.memory": [_MODULAR],
-    "agent.attention": [_either(_MODULAR, _COMMNET)],
+    "agent.attention": [_choice("agent.kind", "modular", "commnet", "questioning")],
     "agent.dropout": [_MODULAR],
     "agent.memory_noise": [_MODULAR],
     "learner.entropy": [_CHANNEL, _choice("channel.estimator", "reinforce", "gumbel", "gumbel+reinforce", "dru")],
@@ -96,9 +105,13 @@ NEEDS: dict[str, list[Need]] = {
     "learner.target_every": [_STEPPED, _TD],
     "learner.value_weight": [_PG],
     "learner.epochs": [_PG],
-    "learner.ratio_clip": [_PG, Need("learner.epochs above 1", lambda s: s.learner.epochs > 1)],
+    "learner.minibatches": [_PG],
+    "learner.ratio_clip": [
+        _PG,
+        Need("learner.epochs or minibatches above 1", lambda s: s.learner.epochs * s.learner.minibatches > 1),
+    ],
     "train.unroll": [_STEPPED],
-    "learner.prediction": [_either(_MODULAR, _RECURRENT)],
+    "learner.prediction": [_choice("agent.kind", "modular", "recurrent", "questioning")],
     "learner.vocabulary": [_SYMBOLS, _NETWORK],
 }
 
@@ -120,7 +133,7 @@ def in_use(settings: Settings) -> dict[str, dict[str, Any]]:
         section: {
             name: value
             for name, value in table.items()
-            if value is not None and not unmet_need(settings, f"{section}.{name}")
+            if value not in (None, []) and not unmet_need(settings, f"{section}.{name}")
         }
         for section, table in settings.model_dump(mode="json").items()
     }

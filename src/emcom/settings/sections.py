@@ -1,11 +1,24 @@
 """The settings that every recipe shares. A game declares its own, as its fields."""
 
-from typing import Any, Literal
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from emcom.settings.data import DataSettings
 from emcom.settings.numbers import Amount, Positive, Share
+
+AUDIENCES = ("none", "private", "public")
+
+
+def _as_tuple(value: Any) -> Any:
+    """Takes a list, one entry, or text such as `private+none`."""
+    if isinstance(value, str):
+        value = [int(word) if word.isdecimal() else word for word in re.findall(r"[^\s,+\[\]]+", value)]
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+Parts = Annotated[tuple[int | str, ...], BeforeValidator(_as_tuple)]
 
 
 class Section(BaseModel):
@@ -30,10 +43,13 @@ class ChannelSettings(Section):
     )
     cost: Amount = Field(default=0.0, description="price of a symbol, a set bit, an open gate or a vector's square")
     range: float = Field(default=0.0, ge=0, description="how far a message carries along either axis; 0 is no limit")
+    audience: Annotated[tuple[Literal["none", "private", "public"], ...], BeforeValidator(_as_tuple)] = Field(
+        default=(), description="for each team, who hears it: none, private (itself) or public (everyone)"
+    )
 
 
 class AgentSettings(Section):
-    kind: Literal["pair", "obverter", "recurrent", "modular", "commnet", "hierarchy"] = Field(
+    kind: Literal["pair", "obverter", "recurrent", "modular", "commnet", "hierarchy", "questioning", "actor"] = Field(
         default="recurrent", description="the networks"
     )
     cell: Literal["gru", "lstm", "rnn", "transformer", "none"] = Field(
@@ -56,15 +72,27 @@ class AgentSettings(Section):
     shared: bool = Field(default=True, description="one set of weights for all agents")
     last_action: bool = Field(default=True, description="tell an agent what it last did")
     last_message: bool = Field(default=False, description="tell an agent what it last said")
+    tallies: bool = Field(default=False, description="hear each speaker apart, as a total of all it has said")
     loudness: float = Field(default=1.0, gt=0, le=1000, description="size of the first weights on what is heard")
     hops: int = Field(
         default=0, ge=0, le=8, description="rounds of talk within a step; with 0, it is heard a step later"
     )
     always_asks: bool = Field(default=False, description="ask whenever there is a choice, at any price")
     memory: int = Field(default=32, ge=1, le=4096, description="width of each module's memory")
-    attention: bool = Field(default=False, description="steer the pooling of entities, or of messages")
+    attention: bool = Field(default=False, description="steer the pooling of entities, messages, regions or words")
+    attention_on: Literal["both", "regions", "words"] = Field(
+        default="both", description="the answerer's picture, the asker's candidates, or both"
+    )
+    both_remember: bool = Field(default=True, description="give the answerer a cell too")
+    decoder: Literal["none", "bayesian", "simplified"] = Field(
+        default="none", description="how partners read a move: as it is, by Bayes' rule, or beside the greedy one"
+    )
+    counterfactual: bool = Field(default=False, description="credit the whole partial policy, not only the move made")
     dropout: float = Field(default=0.0, ge=0, le=0.95, description="share of units dropped in training")
     memory_noise: Amount = Field(default=0.0, description="Gaussian deviation added to memories in training")
+    start: str | None = Field(default=None, description="a run whose weights these agents start from")
+    inherits: Parts = Field(default=(), description="the seats, or speaker or listener, that do; without it, all")
+    frozen: Parts = Field(default=(), description="the seats, or speaker or listener, that never learn")
 
 
 class LearnerSettings(Section):
@@ -84,7 +112,8 @@ class LearnerSettings(Section):
     target_every: int = Field(default=1, ge=1, lt=2**31, description="updates between target copies")
     replay: int = Field(default=0, ge=0, le=10**8, description="episodes kept to learn from; 0 learns from fresh ones")
     value_weight: Amount = Field(default=0.5, description="weight of the baseline's squared error")
-    epochs: int = Field(default=1, ge=1, le=100, description="steps on each batch; above 1 it is PPO")
+    epochs: int = Field(default=1, ge=1, le=100, description="passes over each batch; above 1 it is PPO")
+    minibatches: int = Field(default=1, ge=1, le=4096, description="parts of a batch, with a step on each")
     ratio_clip: Share = Field(default=0.2, description="how far PPO lets a probability ratio move")
     action_noise: Positive | None = Field(default=None, description="Gaussian deviation of real actions")
     prediction: Amount = Field(default=0.0, description="weight of guessing others' goals, or the unknowns")
@@ -102,6 +131,7 @@ class TrainSettings(Section):
     keep_every: int = Field(default=0, ge=0, description="updates between kept weights; 0 keeps only the last")
     unroll: bool = Field(default=False, description="on a GPU, compile each step apart: slower to start, then faster")
     eval_episodes: int = Field(default=8192, ge=100, le=10**8, description="fresh episodes in the final score")
+    cross_play: bool = Field(default=False, description="also score each seed's agents with every other seed's")
 
 
 class Settings(Section):

@@ -20,7 +20,7 @@ def show(recipe: str | Path, preset: str | None = None, set: Mapping[str, Any] |
     comments = _game_comments(recipe) | _shared_comments()
     lines = [_assignment("description", resolved.description)]
     for section, table in in_use(resolved.settings).items():
-        if table := {name: value for name, value in table.items() if value != []}:
+        if table:
             lines += ["", f"[{section}]"]
         for name, value in table.items():
             line, comment = _assignment(name, value), comments.get(f"{section}.{name}")

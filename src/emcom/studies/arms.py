@@ -33,6 +33,7 @@ class Family:
     """A study's settings for all its arms, which lie under `set`."""
     set: Flat = field(default_factory=dict)
     grid: Mapping[str, Any] = field(default_factory=dict)
+    starts_from_arm: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ def plan_arms(families: Sequence[Family]) -> list[Arm]:
                     preset=family.preset,
                     set=_in_effect(family.shared | family.set | chosen, settings),
                     tables=tables,
+                    starts_later=family.starts_from_arm,
                 )
             if plan.info["settings"] not in known:
                 known.append(plan.info["settings"])

@@ -98,11 +98,13 @@ class SweepFolder:
     def has_run(self, name: str) -> bool:
         return (self.path / name / INFO_FILE).exists()
 
-    def add_run(self, name: str, table: bytes | None) -> None:
+    def add_run(self, name: str, table: bytes | None, start: bytes | None = None) -> None:
         """Writes an untrained run. Its `run.json` comes last, so a run that is there is whole."""
         run = RunFolder(self.path / name, self.arms[name]["run"])
         if table:
             write_atomic(run.objects_path, table)
+        if start:
+            write_atomic(run.start_path, start)
         write_json(run.info_path, {"format": FORMAT, **run.info})
 
     def finished_run(self, name: str) -> RunFolder | None:

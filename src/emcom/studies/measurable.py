@@ -15,6 +15,7 @@ from emcom.metrics.analysis import analyze_corpus
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.readings import GLOSSARY
 from emcom.probes import naming, seeing
+from emcom.probes.inquiries import figure_names
 from emcom.studies.arms import Arm, blaming
 from emcom.studies.claims import LANGUAGE, Quantity
 from emcom.studies.study_file import Study
@@ -71,9 +72,12 @@ def _summary_metrics(experiment: Experiment) -> list[str]:
         **{f"holdout_{name}": withholds for name in measures},
         "controls.mute": connected or (isinstance(game, SteppedGame) and game.muted() is not None),
         "controls.shuffle": connected,
+        "cross_play_score": experiment.settings.train.cross_play,
     }
     return [
         *measures,
+        *(f"{name}_spread" for name in game.measure_spreads),
+        *figure_names(experiment),
         *(name for name, is_there in optional.items() if is_there),
         "communicates",
         *(f"reference.{name}" for name in references),

@@ -107,7 +107,8 @@ def _family(
             updates=updates,
             data=table,
             shared=shared,
-            set=own,
+            set=own | ({"agent.start": entry.start} if entry.start else {}),
+            starts_from_arm=entry.start is not None,
             grid=grid,
         )
 

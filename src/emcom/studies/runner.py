@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from emcom.api.progress import say
 from emcom.api.run import Run, load
 from emcom.errors import EmcomError, Interrupted
+from emcom.runs.files import write_atomic
 from emcom.runs.folder import resume_command
 from emcom.studies.folder import SweepFolder
 from emcom.studies.hardware import describe_hardware
 from emcom.studies.results import Results
+from emcom.training.inheritance import starting_weights
 
 
 class Runner:
@@ -47,6 +49,10 @@ class Runner:
             if note not in self.notes:
                 self.notes.add(note)
                 say(note, quiet=self.quiet)
+        if (source := run.settings["agent"].get("start")) and not run.folder.start_path.exists():
+            if not (finished := source in self.folder.arms and self.folder.finished_run(source)):
+                raise EmcomError(f"It starts from {source}, which has not finished.")
+            write_atomic(run.folder.start_path, starting_weights(run.experiment, run.seeds, finished))
         # Evaluations describe the weights that are about to change.
         saved = self.progress.evaluations
         self.progress.evaluations = {key: found for key, found in saved.items() if found["arm"] != name}

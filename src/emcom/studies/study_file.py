@@ -24,6 +24,7 @@ class ArmEntry(Section):
     set: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, Any] = Field(default_factory=dict)
     takes_data: bool = True
+    start: str | None = None
 
 
 class EvaluationEntry(Section):
@@ -59,6 +60,9 @@ def read_study(path: Path) -> Study:
     study = _validated(Study, values, str(path))
     if twice := study.arms.keys() & study.evaluations.keys():
         raise EmcomError(f"In {path}: '{min(twice)}' is both an arm and an evaluation. Rename one.")
+    for place, (name, arm) in enumerate(study.arms.items()):
+        if arm.start is not None and (arm.start not in list(study.arms)[:place] or study.arms[arm.start].grid):
+            raise EmcomError(f"In {path}: {name} can only start from an arm above it that has no grid.")
     return study
 
 

@@ -139,6 +139,6 @@ def start(
         folder.save_plan()
         for arm in arms:
             if not folder.has_run(arm.name):
-                folder.add_run(arm.name, save_objects(arm.table) if arm.table else None)
+                folder.add_run(arm.name, save_objects(arm.table) if arm.table else None, arm.plan.start)
         Runner(folder, quiet=quiet).run()
     return Sweep(folder)

@@ -32,10 +32,14 @@ def named_arrays(tree: PyTree, prefix: str = "") -> dict[str, Any]:
 
 
 def write_arrays(path: Path, arrays: dict[str, Any], history: History | None = None) -> None:
+    write_atomic(path, saved_arrays(arrays, history))
+
+
+def saved_arrays(arrays: dict[str, Any], history: History | None = None) -> bytes:
     # safetensors scrambles arrays that are not contiguous.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     metadata = None if history is None else {"history": json.dumps(plain(vars(history)))}
-    write_atomic(path, save(contiguous, metadata))
+    return save(contiguous, metadata)
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, np.ndarray], History]:

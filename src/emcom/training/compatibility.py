@@ -5,6 +5,7 @@ from emcom.agents.hierarchy import VOCAB
 from emcom.agents.layers import CELLS
 from emcom.agents.vision import are_several
 from emcom.core.game import Continuous, Game, OneShotGame, Round, Scene, SteppedGame
+from emcom.core.turns import Dialogue, Questioning, TacitGame
 from emcom.errors import EmcomError
 from emcom.settings.numbers import highest
 from emcom.settings.relevance import is_on
@@ -16,7 +17,8 @@ def check_compatible(settings: Settings, game: Game, needs: Round | Sizes) -> No
     if isinstance(needs, Round):
         rules += _pair_rules(settings, needs)
     if isinstance(game, SteppedGame):
-        rules += _team_rules(settings, game)
+        rules += _turn_rules(settings, game) + _team_rules(settings, game)
+    rules += _part_rules(settings, game)
     for broken, message in rules:
         if broken:
             raise EmcomError(message)
@@ -58,6 +60,84 @@ def _pair_rules(settings: Settings, round: Round) -> list[tuple[bool, str]]:
     ]
 
 
+def _part_rules(settings: Settings, game: Game) -> list[tuple[bool, str]]:
+    agent = settings.agent
+    parts: list[int | str] = ["speaker", "listener"]
+    if isinstance(game, SteppedGame):
+        parts = list(range(game.agents)) if agent.kind == "questioning" or not agent.shared else []
+    named = f"Use {', '.join(map(str, parts[:12]))}." if parts else "Set agent.shared = false to tell seats apart."
+    return [
+        *(
+            (not {*chosen} <= {*parts}, f"agent.{key} names a part that these agents do not have. {named}")
+            for key, chosen in (("frozen", agent.frozen), ("inherits", agent.inherits))
+        ),
+        (bool(parts) and {*agent.frozen} == {*parts}, "agent.frozen leaves nobody to learn. Use `emcom eval`."),
+        (
+            bool(agent.frozen) and agent.kind == "obverter",
+            "Obverters swap their roles, so neither can be frozen. Remove agent.frozen.",
+        ),
+        (
+            settings.train.cross_play and (agent.kind == "hierarchy" or _decodes(settings)),
+            "These agents rely on sharing one policy, so cannot play with strangers. Set train.cross_play = false.",
+        ),
+        (
+            settings.learner.kind == "pg" and settings.train.batch % settings.learner.minibatches != 0,
+            "Minibatches are of equal size. Make train.batch a multiple of learner.minibatches.",
+        ),
+    ]
+
+
+def _decodes(settings: Settings) -> bool:
+    return settings.agent.kind == "actor" and settings.agent.decoder != "none"
+
+
+def _turn_rules(settings: Settings, game: SteppedGame) -> list[tuple[bool, str]]:
+    channel, agent, kind = settings.channel, settings.agent, settings.game["kind"]
+    name, connected, teams = f"The game '{kind}'", channel.signal != "none", len({*(game.team_of_seat or ())})
+    return [
+        (
+            agent.kind == "questioning" and not isinstance(game, Questioning),
+            f"{name} is no game of questions. Use agent.kind = recurrent.",
+        ),
+        (
+            agent.kind == "actor" and (connected or not isinstance(game, TacitGame)),
+            "agent.kind = actor is for games such as Hanabi, with channel.signal = none. Use recurrent here.",
+        ),
+        (
+            _decodes(settings) and (settings.learner.kind != "pg" or not agent.shared),
+            "A decoder needs a policy that all know. Use learner.kind = pg and agent.shared, or no agent.decoder.",
+        ),
+        (
+            _decodes(settings) and agent.decoder == "bayesian" and isinstance(game, TacitGame) and not game.can_infer,
+            "A Bayesian decoder has no belief to update here. Use game.belief = v2 or exact.",
+        ),
+        (
+            isinstance(game, TacitGame) and game.endless and is_on(settings, "learner.replay"),
+            f"{name} changes over training, so old episodes could not be played again. Use learner.replay = 0.",
+        ),
+        (
+            isinstance(game, Dialogue) and agent.kind == "commnet" and agent.hops > 0,
+            f"{name} has one speaker a step. Use agent.hops = 0.",
+        ),
+        (
+            kind == "guess-who" and connected and (channel.signal, channel.length) != ("symbol", 1),
+            "In Guess Who a question is one symbol. Use channel.signal = symbol and channel.length = 1.",
+        ),
+        (
+            connected and bool(channel.audience) and not teams,
+            f"{name} has no teams, so channel.audience would have no effect. Remove it.",
+        ),
+        (
+            connected and len(channel.audience) not in (0, 1, teams),
+            f"{name} has {teams} teams. Give channel.audience one entry for each, or one for all.",
+        ),
+        (
+            connected and teams == game.agents and channel.estimator in ("gumbel", "dru", "direct"),
+            f"In {name.lower()} all are rivals, between whom no gradient passes. Use channel.estimator = reinforce.",
+        ),
+    ]
+
+
 def _team_rules(settings: Settings, game: SteppedGame) -> list[tuple[bool, str]]:
     channel, agent, learner, kind = settings.channel, settings.agent, settings.learner, settings.game["kind"]
     name, connected = f"The game '{kind}'", channel.signal != "none"
@@ -68,7 +148,7 @@ def _team_rules(settings: Settings, game: SteppedGame) -> list[tuple[bool, str]]
             f"{name} has several steps, and the obverter technique is for one message. Use another method.",
         ),
         (
-            agent.cell == "transformer" and agent.kind in ("recurrent", "commnet"),
+            agent.cell == "transformer" and agent.kind in ("recurrent", "commnet", "questioning"),
             "agent.cell = transformer is for one-shot games. Use gru, lstm, rnn or none.",
         ),
         (

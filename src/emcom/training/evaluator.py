@@ -60,6 +60,8 @@ def estimates(batches: Iterable[Mapping[str, Any]], game: Game | None = None) ->
             name: Estimate(float(total / count), float(np.sqrt(max(squares - total**2 / count, 0)) / count))
             for name, (count, total, squares) in sorted(sums.items(), key=lambda item: item[0] != "score")
         }
+        for name in game.measure_spreads if game else ():
+            found[f"{name}_spread"] = Estimate(float(found[name].error * np.sqrt(sums[name][0])), np.nan)
         ratios = game.measure_ratios.items() if game else ()
         return found | {name: Estimate(float(sums[top][1] / sums[bottom][1]), np.nan) for name, (top, bottom) in ratios}
 

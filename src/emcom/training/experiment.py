@@ -8,17 +8,20 @@ import equinox as eqx
 import jax
 import numpy as np
 
+from emcom.agents.actor import Actor
 from emcom.agents.agent import Separate, Shake, Sizes
 from emcom.agents.commnet import CommNet
 from emcom.agents.hierarchy import Hierarchy
 from emcom.agents.modular import Modular
 from emcom.agents.obverter import Obverters
 from emcom.agents.pair import Partners
+from emcom.agents.questioning import questioners
 from emcom.agents.recurrent import Recurrent
 from emcom.agents.vision import is_picture
 from emcom.channels.build import build_channel
 from emcom.core.check import check_shapes, key_shape
 from emcom.core.game import Game, OneShotGame, Round, SteppedGame
+from emcom.core.turns import Questioning
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
 from emcom.games.data_game import DataGame
@@ -38,6 +41,8 @@ _STEPPED_AGENTS: dict[str, Any] = {
     "modular": Modular,
     "commnet": CommNet,
     "hierarchy": Hierarchy,
+    "questioning": questioners,
+    "actor": Actor,
 }
 
 
@@ -87,7 +92,8 @@ class Experiment:
         shake = Shake(agent.dropout or None, agent.memory_noise or None, epsilon if agent.kind == "hierarchy" else None)
         unroll = self.settings.train.unroll and jax.default_backend() != "cpu"
         explorer, advises = self.learner.explorer(self.game.actions), self.settings.learner.kind == "supervised"
-        return Arena(self.game, build_channel(self.settings), explorer, shake, unroll, advises)
+        keeps_views = agent.kind == "actor" and agent.shared
+        return Arena(self.game, build_channel(self.settings), explorer, shake, unroll, advises, keeps_views)
 
     @cached_property
     def inputs(self) -> Arena:
@@ -116,14 +122,17 @@ class Experiment:
 
         def first_agent(game: Any, key: Any) -> Any:
             state = game.reset(key)
-            return jax.tree.map(lambda array: array[0], (game.observe(state), game.goals(state), game.unknowns(state)))
+            each = game.observe(state), game.goals(state), game.unknowns(state)
+            shown = [game.shown(state, seat) for seat in range(2)] if isinstance(game, Questioning) else None
+            return *jax.tree.map(lambda array: array[0], each), shown
 
-        view, goal, unknowns = eqx.filter_eval_shape(first_agent, game, key_shape())
+        view, goal, unknowns, shown = eqx.filter_eval_shape(first_agent, game, key_shape())
         signal = build_channel(self.settings).signal
         message, goal_size = (signal.length, signal.choices), 0 if goal is None else goal.size
         guessed = unknowns.size if unknowns is not None and is_on(self.settings, "learner.prediction") else 0
+        wire, q_values = signal.length * signal.width, self.settings.learner.kind == "td"
         return Sizes(
-            game.agents, game.steps, view, signal.length * signal.width, game.actions.shape, message, goal_size, guessed
+            game.agents, game.steps, view, wire, game.actions.shape, message, goal_size, guessed, shown, q_values
         )
 
     @property
@@ -152,4 +161,5 @@ class Experiment:
         if is_on(self.settings, "learner.kl") and self.objects and not self.objects.captions:
             notes.append("The data have no captions, so the language model is fitted to the names of the classes.")
         description = (type(self.game).__doc__ or type(self.game).__name__).strip().splitlines()[0]
-        return {"game": description, "score": self.game.score_name, "notes": notes}
+        charts = {"charts": dict(self.game.charted_measures)} if self.game.charted_measures else {}
+        return {"game": description, "score": self.game.score_name, "notes": notes, **charts}

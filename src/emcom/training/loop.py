@@ -34,7 +34,9 @@ class Loop:
         self.measuring: Future[list[Point]] | None = None
         self.score: float | None = None
         started = time.perf_counter()
-        state, self.history = fresh_seeds(experiment, self.seeds), History([None] * len(self.seeds))
+        inherits = experiment.settings.agent.start and not folder.checkpoint_path.exists()
+        weights = read_checkpoint(folder.start_path)[0] if inherits else None
+        state, self.history = fresh_seeds(experiment, self.seeds, weights), History([None] * len(self.seeds))
         if folder.checkpoint_path.exists():
             arrays, self.history = read_checkpoint(folder.checkpoint_path)
             if name := misfit(state, arrays):

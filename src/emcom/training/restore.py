@@ -13,7 +13,7 @@ from emcom.training.evaluator import Agents
 from emcom.training.experiment import Experiment
 from emcom.training.trainer import rows
 
-_CHANGEABLE = ("channel.noise", "channel.cost", "train.eval_episodes")
+_CHANGEABLE = ("channel.noise", "channel.cost", "channel.audience", "train.eval_episodes", "train.cross_play")
 
 
 def load_experiment(folder: RunFolder) -> Experiment:

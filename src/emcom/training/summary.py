@@ -14,6 +14,7 @@ from emcom.core.rollout import play_scripted
 from emcom.cores import usable_cores
 from emcom.metrics.intervals import METHOD, over_seeds
 from emcom.training.compiling import KEY_KIND
+from emcom.training.cross_play import cross_play, with_strangers
 from emcom.training.evaluator import Agents, Estimate, Evaluator, Scores, estimates
 
 _SCRIPTED_EPISODES, _SCRIPTED_TURNS = (1024, 16_384), 2**21
@@ -58,12 +59,18 @@ def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int |
         return over_seeds(values, absent if all(scores) else "A seed that diverged has no value.")
 
     names = dict.fromkeys(["score", *(name for seed in scores if seed for name in seed.metrics)])
+    metrics = {name: across_seeds(name, lambda seed: seed.metrics, "No episode counts.") for name in names}
+    strangers = {}
+    if evaluator.experiment.settings.train.cross_play and len(everyone) > 1:
+        strangers["cross_play"] = cross_play(evaluator, everyone)
+        metrics["cross_play_score"] = over_seeds(with_strangers(strangers["cross_play"]))
     return {
         "updates": everyone[0].update,
         "seeds": [agents.seed for agents in everyone],
         "episodes": evaluator.experiment.settings.train.eval_episodes,
         "interval": METHOD,
-        "metrics": {name: across_seeds(name, lambda seed: seed.metrics, "No episode counts.") for name in names},
+        "metrics": metrics,
+        **strangers,
         "controls": {
             name: across_seeds(name, lambda seed: seed.controls, f"There are no messages to {name}.")
             for name in ("mute", "shuffle")

@@ -8,15 +8,19 @@ import numpy as np
 from jaxtyping import PyTree
 
 from emcom.games.registry import GAMES
+from emcom.training.checkpoint import TEAM, fill
 from emcom.training.compiling import as_inputs, seed_key
 from emcom.training.experiment import Experiment
 from emcom.training.programs import Seeds, start_learning, train_chunk
 from emcom.training.tracing import arrays_of, lower
 
 
-def fresh_seeds(experiment: Experiment, seeds: list[int]) -> Seeds:
-    learner = as_inputs(experiment.learner)
-    learned = [jax.device_get(start_learning(learner, experiment.new_team(seed))) for seed in seeds]
+def fresh_seeds(experiment: Experiment, seeds: list[int], weights: dict[str, np.ndarray] | None = None) -> Seeds:
+    """`weights` are those to start from, with a row for each seed."""
+    learner, teams = as_inputs(experiment.learner), [experiment.new_team(seed) for seed in seeds]
+    if weights:
+        teams = [fill(team, rows(weights, row), TEAM) for row, team in enumerate(teams)]
+    learned = [jax.device_get(start_learning(learner, team)) for team in teams]
     keys: Any = np.stack([seed_key(seed) for seed in seeds])
     return Seeds(jax.tree.map(lambda *arrays: np.stack(arrays), *learned), keys)
 

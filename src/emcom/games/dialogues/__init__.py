@@ -1,0 +1,1 @@
+"""Games in which both agents speak, over several turns."""

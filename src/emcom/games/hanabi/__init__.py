@@ -1,0 +1,1 @@
+"""Hanabi: its rules, beliefs about its cards, and what players see."""

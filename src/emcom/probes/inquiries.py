@@ -1,0 +1,37 @@
+"""Puts to a seed's agents every inquiry that suits their game."""
+
+from typing import Any
+
+from emcom.metrics.intervals import over_seeds
+from emcom.probes.bargaining import Bargaining
+from emcom.probes.conventions import Conventions
+from emcom.probes.inquiry import Finding, Inquiry
+from emcom.probes.leakage import Leakage
+from emcom.probes.public_belief import PublicBelief
+from emcom.probes.questions import Questions
+from emcom.probes.sample import Sample
+from emcom.training.experiment import Experiment
+
+_KINDS: tuple[type[Inquiry], ...] = (Questions, Bargaining, Leakage, PublicBelief, Conventions)
+
+
+def inquiries(sample: Sample) -> list[Inquiry]:
+    return [kind(sample) for kind in _KINDS if sample.agents.finite and kind.applies(sample.experiment)]
+
+
+def figure_names(experiment: Experiment) -> list[str]:
+    return [name for kind in _KINDS if kind.applies(experiment) for name in kind.names(experiment)]
+
+
+def figures(asked: list[Inquiry]) -> dict[str, float]:
+    return {name: value for inquiry in asked for name, value in inquiry.figures().items()}
+
+
+def findings(asked: list[Inquiry]) -> list[Finding]:
+    return [{"seed": inquiry.sample.agents.seed, **found} for inquiry in asked for found in inquiry.findings()]
+
+
+def as_metrics(per_seed: list[dict[str, float]]) -> dict[str, Any]:
+    """In the form of a summary's metrics."""
+    names = dict.fromkeys(name for found in per_seed for name in found)
+    return {name: over_seeds([found.get(name) for found in per_seed], "Nothing counts towards it.") for name in names}

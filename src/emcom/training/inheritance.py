@@ -1,0 +1,35 @@
+"""Gives a new run's agents the weights of another's."""
+
+import jax
+import numpy as np
+
+from emcom.agents.parts import belongs, mixed
+from emcom.errors import EmcomError
+from emcom.runs.folder import RunFolder
+from emcom.training.checkpoint import TEAM, History, fill, named_arrays, read_checkpoint, saved_arrays
+from emcom.training.experiment import Experiment
+
+
+def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder) -> bytes:
+    """The contents of `start.safetensors`. A seed inherits from the same seed, or else takes the source's in turn."""
+    if not source.checkpoint_path.exists():
+        raise EmcomError(f"agent.start names {source.path}, which has no weights yet. Train it first.")
+    arrays, theirs = read_checkpoint(source.checkpoint_path)[0], source.info["seeds"]
+    parts, teams = experiment.settings.agent.inherits, []
+    for place, seed in enumerate(seeds):
+        fresh, row = experiment.new_team(seed), theirs.index(seed) if seed in theirs else place % len(theirs)
+        inherited = named_arrays(fresh, TEAM)
+        for (name, own), wanted in zip(list(inherited.items()), jax.tree.leaves(belongs(fresh, parts)), strict=True):
+            if parts and not np.any(wanted):
+                continue
+            if name not in arrays or arrays[name].shape[1:] != own.shape:
+                raise EmcomError(
+                    f"The agents in {source.path} do not fit these settings, at {name.removeprefix(TEAM)}. "
+                    "Give those that inherit the same networks, inputs and outputs."
+                )
+            if not np.isfinite(arrays[name][row]).all():
+                raise EmcomError(f"Seed {theirs[row]} of {source.path} diverged. Choose other seeds to start from it.")
+            inherited[name] = arrays[name][row]
+        team = fill(fresh, inherited, TEAM)
+        teams.append(mixed(parts, team, fresh) if parts else team)
+    return saved_arrays(named_arrays(jax.tree.map(lambda *each: np.stack(each), *teams), TEAM), History([]))
