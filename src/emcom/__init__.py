@@ -4,6 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from emcom.agents.agent import Agent as Agent
+    from emcom.agents.agent import Decision as Decision
+    from emcom.agents.agent import Percept as Percept
+    from emcom.agents.agent import decide as decide
+    from emcom.agents.agent import flat_view as flat_view
+    from emcom.agents.layers import Linear as Linear
+    from emcom.agents.pair import Pair as Pair
     from emcom.analysis import analyze as analyze
     from emcom.analysis import analyze_file as analyze_file
     from emcom.api.embedding import embed as embed
@@ -21,8 +28,15 @@ if TYPE_CHECKING:
     from emcom.core.game import Round as Round
     from emcom.core.game import Scene as Scene
     from emcom.core.game import SteppedGame as SteppedGame
+    from emcom.core.samplers import Sampler as Sampler
+    from emcom.core.samplers import Softmax as Softmax
+    from emcom.core.turns import Dialogue as Dialogue
     from emcom.errors import EmcomError as EmcomError
     from emcom.games.hanabi.records import replay_hanabi as replay_hanabi
+    from emcom.learners.learner import Descending as Descending
+    from emcom.learners.learner import Learner as Learner
+    from emcom.learners.policy_gradient import PolicyGradient as PolicyGradient
+    from emcom.play.arena import Script as Script
     from emcom.settings.recipes import list_recipes as list_recipes
     from emcom.settings.show import show as show
     from emcom.studies.catalogue import list_studies as list_studies
@@ -34,6 +48,14 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that importing emcom costs nothing.
 _NAMES = {
+    "emcom.agents.agent": ("Agent", "Decision", "Percept", "decide", "flat_view"),
+    "emcom.agents.layers": ("Linear",),
+    "emcom.agents.pair": ("Pair",),
+    "emcom.core.samplers": ("Sampler", "Softmax"),
+    "emcom.core.turns": ("Dialogue",),
+    "emcom.learners.learner": ("Descending", "Learner"),
+    "emcom.learners.policy_gradient": ("PolicyGradient",),
+    "emcom.play.arena": ("Script",),
     "emcom.analysis": ("analyze", "analyze_file"),
     "emcom.api.embedding": ("embed",),
     "emcom.api.run": ("Run", "evaluate", "load", "resume", "write_report"),

@@ -13,8 +13,8 @@ from emcom.agents.layers import normalised
 from emcom.agents.listeners import LISTENERS, Listener, PlainListener, RecurrentListener
 from emcom.agents.speakers import SPEAKERS, RecurrentSpeaker, Speaker
 from emcom.agents.vision import Eye, eye_for
-from emcom.channels.channel import Channel
-from emcom.channels.signals import Signal, Wire
+from emcom.channels.channel import Channel, Speech
+from emcom.channels.signals import Signal, Symbols, Wire
 from emcom.core.game import Discrete, Round
 from emcom.settings.sections import AgentSettings
 
@@ -33,6 +33,11 @@ class Pair(eqx.Module):
     ) -> Float[Array, " answers"]:
         """The listener's score for every candidate, or without candidates for every answer."""
 
+    def received(self, wire: Wire, speech: Speech | None = None) -> Wire:
+        """What `answer` gets: the wire, or the codebook's entries that it names."""
+        codebook = getattr(self.speaker, "codebook", None)
+        return codebook.looked_up(wire, speech and speech.passage) if codebook else wire
+
 
 class Partners(Pair):
     """One only speaks, and the other only listens."""
@@ -48,9 +53,10 @@ class Partners(Pair):
         shown, hidden = round.candidates, settings.hidden
         self.speaker = SPEAKERS.get(settings.cell, RecurrentSpeaker)(rng, settings, channel, round.speaker_view.shape)
         outputs = math.prod(answers.shape) if shown is None else hidden
-        self.listener = LISTENERS.get(settings.cell, RecurrentListener)(rng, settings, channel.signal, outputs)
+        heard = Symbols(channel.signal.length, channel.code_size) if channel.code_size else channel.signal
+        self.listener = LISTENERS.get(settings.cell, RecurrentListener)(rng, settings, heard, outputs)
         self.candidate_encoder = None if shown is None else eye_for(rng, settings, shown.shape[1:], hidden)
-        self.shortcut = PlainListener(rng, settings, channel.signal, outputs) if settings.shortcut else None
+        self.shortcut = PlainListener(rng, settings, heard, outputs) if settings.shortcut else None
 
     def look(self, candidate: Float[Array, "*view"]) -> Float[Array, " hidden"]:
         assert self.candidate_encoder

@@ -9,6 +9,7 @@ from jaxtyping import PyTree
 
 from emcom.agents.agent import Roles, Separate
 from emcom.agents.pair import Pair
+from emcom.agents.population import Population, is_speakers
 
 Part = int | str
 """A seat, counting from 0, or in a one-shot game `speaker` or `listener`."""
@@ -16,7 +17,7 @@ Part = int | str
 
 def parts_of(team: Any) -> list[Part]:
     """Empty where all agents share their weights."""
-    if isinstance(team, Pair):
+    if isinstance(team, Pair | Population):
         return ["speaker", "listener"]
     if isinstance(team, Separate):
         return list(range(len(jax.tree.leaves(team)[0])))
@@ -31,7 +32,7 @@ def belongs(team: Any, parts: Sequence[Part]) -> PyTree:
             return np.isin(np.arange(len(array)), parts).reshape(-1, *[1] * (array.ndim - 1))
         if isinstance(team, Roles):
             return path[1].idx in parts
-        return ("speaker" if path[0].name == "speaker" else "listener") in parts
+        return ("speaker" if is_speakers(path[isinstance(team, Population) :]) else "listener") in parts
 
     return jax.tree.map_with_path(of, team)
 

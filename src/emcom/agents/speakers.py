@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
+from emcom.agents.codebook import Codebook
 from emcom.agents.layers import CELLS, MOST_UNROLLED, Cell, Linear, normalised, weights, zeros
 from emcom.agents.transformer import Block
 from emcom.agents.vision import Comparer, Eye, are_several, eye_for
@@ -40,6 +41,7 @@ class Speaker(eqx.Module):
     """Sets the Gumbel-softmax's temperature from the speaker's state."""
     shortcut: Linear | None
     """Adds to every turn's logits straight from the view, so that the turns say different things from the start."""
+    codebook: Codebook | None
 
     def __init__(
         self, rng: np.random.Generator, settings: AgentSettings, channel: Channel, view: tuple[int, ...]
@@ -48,13 +50,15 @@ class Speaker(eqx.Module):
         self.encoder = (Comparer if are_several(view) else eye_for)(rng, settings, view, width)
         slots = self._turns(signal)[1]
         self._build(rng, settings, signal, slots * signal.choices)
-        self.head = Linear(rng, width, slots * signal.choices)
+        outputs = channel.code_size or signal.choices
+        self.head = Linear(rng, width, slots * outputs)
         if signal.choices > signal.width > 1:
             # A speaker that starts by stopping early tends never to find out what more symbols would earn.
             self.head.bias[:: signal.choices] = -2.0
         self.baseline = Linear(rng, width, 1, scale=0.1)
         self.sharpness = Linear(rng, width, 1, scale=0.1) if channel.learns_temperature else None
-        self.shortcut = Linear(rng, width, signal.length * signal.choices) if settings.shortcut else None
+        self.shortcut = Linear(rng, width, signal.length * outputs) if settings.shortcut else None
+        self.codebook = Codebook(rng, signal.choices, channel.code_size) if channel.code_size else None
 
     @property
     def eye(self) -> Eye:
@@ -81,9 +85,11 @@ class Speaker(eqx.Module):
             number, draws, forced, direct = inputs
             state, output = step(*carry, number)
             tuned = channel if self.sharpness is None else channel.sharpened(jax.nn.softplus(self.sharpness(output)[0]))
-            speech = tuned.choose(
-                self.head(output).reshape(slots, -1) + (0 if direct is None else direct), draws, forced
-            )
+            outputs = self.head(output).reshape(slots, -1) + (0 if direct is None else direct)
+            if self.codebook:
+                speech = self.codebook.quantised(tuned.choose(self.codebook.nearness(outputs), draws, forced), outputs)
+            else:
+                speech = tuned.choose(outputs, draws, forced)
             return (state, feed_back(speech.weights.ravel())), speech
 
         direct = self.shortcut and self.shortcut(encoded).reshape(channel.signal.length, -1)

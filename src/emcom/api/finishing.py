@@ -91,12 +91,13 @@ def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agent
         trace = (sample := Sample(evaluator, agents)).trace
         episodes.append(jax.tree.map(lambda array: array[:_SAVED_EPISODES].copy(), trace.episode))
         figures.append(inquiries.figures(asked := inquiries.inquiries(sample)))
+        findings += inquiries.findings(asked) if row < _REPLAYED_SEEDS else []
         if isinstance(game, SteppedGame) and agents.finite and row < _REPLAYED_SEEDS:
             replays += [
                 draw_replay(game, evaluator.channel, rows(trace, index), agents.seed)
                 for index in range(_REPLAYS_A_SEED)
             ]
-            findings += [protocol_tree(sample), talk_map(sample), *inquiries.findings(asked)]
+            findings += [protocol_tree(sample), talk_map(sample)]
     write_arrays(folder.episodes_path, named_arrays(jax.tree.map(lambda *parts: np.stack(parts), *episodes)))
     write_json(folder.replays_path, [replay for replay in replays if replay], indent=None)
     if any(findings):

@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from emcom.core.game import OneShotGame
 from emcom.core.turns import TurnGame
 from emcom.cores import usable_cores
@@ -57,8 +59,12 @@ def open_seat(run: "Run", seat: int | str | None, seed: int | None, update: int 
     return Seat(*_one_seed(run, seed, update), seat)
 
 
-def open_probe(run: "Run", seed: int | None, update: int | None) -> PairProbe | TeamProbe:
-    sample = Sample(*_one_seed(run, seed, update))
+def open_probe(run: "Run", seed: int | None, update: int | None, pair: Any) -> PairProbe | TeamProbe:
+    evaluator, agents = _one_seed(run, seed, update)
+    counts = run.experiment.settings.agent.speakers, run.experiment.settings.agent.listeners
+    if pair is not None and tuple(pair) not in set(np.ndindex(counts)):
+        raise EmcomError(f"The pair is a speaker from 0 to {counts[0] - 1} and a listener from 0 to {counts[1] - 1}.")
+    sample = Sample(evaluator, agents._replace(meeting=pair))
     require_channel(run, sample.evaluator)
     return PairProbe(sample) if isinstance(sample.game, OneShotGame) else TeamProbe(sample)
 

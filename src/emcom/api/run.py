@@ -114,11 +114,22 @@ class Run:
             analyses = analyse(self, update, options)
         return dict(zip(self.seeds, analyses, strict=False))
 
-    def probe(self, seed: int | None = None, update: int | None = None) -> "PairProbe | TeamProbe":
-        """One seed's agents, by default the first's, loaded once for many calls of `speak` and `listen`."""
+    def probe(
+        self, seed: int | None = None, update: int | None = None, *, pair: tuple[int, int] | None = None
+    ) -> "PairProbe | TeamProbe":
+        """One seed's agents, by default the first's, loaded once for many calls of `speak` and `listen`.
+
+        `pair` picks a population's speaker and listener.
+        """
         from emcom.api.probing import open_probe
 
-        return open_probe(self, seed, update)
+        return open_probe(self, seed, update, pair)
+
+    def teach(self, updates: int = 500, out: str | Path | None = None, *, quiet: bool = False) -> "Run":
+        """A new run, in which a fresh listener learns from each seed's frozen speaker."""
+        from emcom.api.teaching import teach
+
+        return teach(self, updates, out, quiet=quiet)
 
     def sit(self, seat: int | str | None = None, seed: int | None = None, update: int | None = None) -> "Seat":
         """Takes a seat in a game of turns, by its name or counting from 1. `reply` takes what `emcom talk` does."""

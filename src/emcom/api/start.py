@@ -108,15 +108,16 @@ def plan_run(
     if data is None and resolved.settings.data.model_fields_set:
         raise EmcomError("The data settings would have no effect without a table. Give one with --data.")
     # JAX loads only now, so that a typing mistake is answered at once.
-    import jax
-
     from emcom.training.experiment import Experiment
     from emcom.training.inheritance import starting_weights
+    from emcom.training.own_parts import check_own_parts
     from emcom.training.size import check_size
 
     table = None if data is None else _read_table(resolved, data, {} if tables is None else tables)
     experiment = Experiment.build(resolved.settings, table)
     check_size(experiment, len(seeds))
+    if not experiment.is_built_in:
+        check_own_parts(experiment)
     settings = in_use(experiment.settings)
     for key, reason in experiment.idle_settings().items():
         if key in resolved.changed:
@@ -137,11 +138,17 @@ def plan_run(
         "seeds": seeds,
         "settings": settings,
         "data": data_name(data),
-        "versions": {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()},
-        "device": jax.devices()[0].device_kind,
+        **environment(),
         "about": experiment.about(),
     }
     return Plan(experiment, info, start)
+
+
+def environment() -> dict[str, Any]:
+    import jax
+
+    versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+    return {"versions": versions, "device": jax.devices()[0].device_kind}
 
 
 def data_name(data: Any) -> str | None:

@@ -1,13 +1,17 @@
 """Makes the channel that settings describe."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
 from emcom.channels.channel import Channel
+from emcom.channels.faults import Faults
 from emcom.channels.signals import Bits, GatedVector, Sequence, Signal, Symbols, Vector
-from emcom.core.samplers import EpsilonGreedy, Gaussian, Greedy, GumbelSoftmax, Softmax
+from emcom.core.samplers import EpsilonGreedy, Gaussian, Greedy, GumbelSoftmax, Sampler, Softmax
+from emcom.plugins import built, load_plugin
 from emcom.settings.numbers import Schedule
+from emcom.settings.relevance import in_use
 from emcom.settings.sections import AUDIENCES, Settings
 
 
@@ -27,7 +31,7 @@ def build_channel(settings: Settings) -> Channel:
     }[channel.signal]
     # A bit has two outputs, and DIAL's noise belongs on their difference.
     deviation = _scaled(channel.noise, 0.5**0.5) if channel.signal == "bits" else channel.noise
-    sampler, credit = {
+    estimators: dict[str, tuple[Sampler, str | None]] = {
         "gumbel": (GumbelSoftmax(channel.temperature, channel.straight_through), None),
         "reinforce": (Softmax(), "reinforce"),
         "gumbel+reinforce": (GumbelSoftmax(channel.temperature, True), "reinforce"),
@@ -36,14 +40,33 @@ def build_channel(settings: Settings) -> Channel:
         "direct": (Greedy(), None),
         "obverter": (Greedy(), None),
         "fixed": (Greedy(), None),
-    }[channel.estimator]
+        "vq": (Greedy(), None),
+    }
+    sampler, credit = estimators.get(channel.estimator) or _own_estimator(channel)
     in_medium = channel.estimator != "dru" and channel.noise != 0
     cost = 0.0 if channel.signal == "symbol" else channel.cost
     learns = channel.learned_temperature and isinstance(sampler, GumbelSoftmax)
     noise = channel.noise if in_medium else None
     audience: Any = np.array([*map(AUDIENCES.index, channel.audience)], np.int32) if channel.audience else None
-    medium = {"hops": hops, "range": channel.range or None, "audience": audience}
+    used = in_use(settings)["channel"]
+    medium = {
+        "hops": hops,
+        "range": channel.range or None,
+        "audience": audience,
+        "faults": Faults(*(getattr(channel, name) if used.get(name) else None for name in Faults._fields)),
+        "test": {name: chance or None for name, chance in used.get("test", {}).items()} or None,
+        "medium": channel.medium and load_plugin(channel.medium, "medium"),
+        "code_size": used.get("code_size", 0),
+    }
     return Channel(signal, sampler, credit, cost, noise, learns_temperature=learns, **medium)
+
+
+def _own_estimator(channel: Any) -> tuple[Sampler, str | None]:
+    """Its fields are filled from the channel's settings of the same names."""
+    sampler = load_plugin(channel.estimator, "estimator", Sampler)
+    names = [field.name for field in dataclasses.fields(sampler) if field.name in type(channel).model_fields]
+    given = {name: getattr(channel, name) for name in names}
+    return built(sampler, channel.estimator, "its fields", **given), getattr(sampler, "credit", None)
 
 
 def _scaled(number: float | Schedule, factor: float) -> Any:

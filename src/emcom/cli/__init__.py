@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emcom.cli import analyze, embed, export, recipes, replay, runs, studies, talk
+from emcom.cli import analyze, embed, export, recipes, replay, runs, studies, talk, teach
 from emcom.errors import EmcomError, Interrupted
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(analyze.analyze)
 app.command()(export.export)
 app.command()(embed.embed)
 app.command()(talk.talk)
+app.command()(teach.teach)
 app.command()(replay.replay)
 app.command()(studies.sweep)
 app.command()(studies.reproduce)

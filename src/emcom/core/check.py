@@ -116,6 +116,12 @@ def _random_episode(game: Any, key: PRNGKeyArray) -> dict[str, Array]:
         promises = _common_promises(game, game.observe(state), game.legal(state), game.meaning(state))
         # Networks still run after the end, so only their inputs must stay sound there.
         promises["meanings fit meaning_names()"] |= ~running
+        for seat in range(game.agents if game.redrawn_for(state, 0, key) is not None else 0):
+            views = [(game.observe(each), game.legal(each)) for each in (state, game.redrawn_for(state, seat, key))]
+            alike = jax.tree.map(lambda one, other, seat=seat: (one[seat] == other[seat]).all(), *views)
+            promises[f"agent {seat}'s observation and legal actions keep what redrawn_for() hides"] = (
+                jnp.array(jax.tree.leaves(alike)).all() | ~running
+            )
         return (after, still), promises | {"rewards are finite": jnp.isfinite(rewards)}
 
     return jax.lax.scan(step, (game.reset(key), jnp.asarray(True)), jax.random.split(key, game.steps))[1]

@@ -274,6 +274,10 @@ class SteppedGame(Game):
         """The finished episode's `score`, and other figures. Entries that are NaN are not counted."""
         return {"score": jnp.mean(returns, where=self.present(state))}
 
+    def redrawn_for(self, state: PyTree, seat: int, key: PRNGKeyArray) -> PyTree | None:
+        """The state with all that this agent must not know drawn anew. `check_game` finds leaks with it."""
+        return None
+
     def muted(self) -> Self | None:
         """The same game without its own means of signalling, if it has one."""
         return None

@@ -42,17 +42,26 @@ class ObjectGame(OneShotDataGame):
 class Naming(ObjectGame):
     """The listener answers from the message alone."""
 
+    frequencies: Any = dataclasses.field(default=None, kw_only=True, metadata={"derived": True})
+    """How often each row is drawn, beside the others. Without them, all alike."""
+
     @property
     def answers(self) -> Int[Array, "rows *parts"]:
         return self.pool.attributes
 
     def draw_at(self, key: PRNGKeyArray, place: Int[ArrayLike, ""]) -> Round:
-        row = self.pool.at(self.pool.place(jax.random.uniform(key), place))
+        uniform = jax.random.uniform(key)
+        if self.frequencies is not None:
+            odds = jnp.asarray(self.frequencies)[self.pool.order] * (jnp.arange(len(self.pool.order)) < self.pool.size)
+            drawn = jnp.searchsorted(odds.cumsum(), uniform * odds.sum(), side="right").clip(max=self.pool.size - 1)
+            place = jnp.where(jnp.asarray(place) < 0, drawn, place)
+        row = self.pool.at(self.pool.place(uniform, place))
         return self.pool.round(row, jnp.asarray(self.answers)[row])
 
     def commonest(self) -> tuple[Int[np.ndarray, "*parts"], float]:
-        drawable = np.asarray(self.answers)[self.pool.order[: self.pool.size]]
-        answers, counts = np.unique(drawable, axis=0, return_counts=True)
+        rows = self.pool.order[: self.pool.size]
+        answers, kinds = np.unique(np.asarray(self.answers)[rows], axis=0, return_inverse=True)
+        counts = np.bincount(kinds.ravel(), None if self.frequencies is None else self.frequencies[rows])
         return answers[counts.argmax()], counts.max() / counts.sum()
 
     def policies(self) -> Mapping[str, Policy]:
@@ -71,10 +80,13 @@ class Reconstruction(Naming):
     attributes: Annotated[int, Field(ge=1, le=100)] = 4
     values: Annotated[int, Field(ge=2, le=10_000)] = 10
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    skew: Annotated[float, Field(ge=0, le=10)] = 0.0
     pool: Pool = derived()
 
     def __post_init__(self, objects: Objects) -> None:
         self.pool = Pool.of(objects)
+        if self.skew:
+            self.frequencies = (np.cumsum(~objects.held_out).clip(1) ** -self.skew).astype(np.float32)
         if not self.pool.names:
             raise EmcomError("These objects have no attributes to rebuild. Train 'referential'.")
 

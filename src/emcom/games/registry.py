@@ -1,15 +1,15 @@
 """Finds a game by its kind, and checks settings against its fields."""
 
 import dataclasses
-import importlib
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, create_model
 
-from emcom.core.game import Game
+from emcom.core.game import Game, OneShotGame, SteppedGame
 from emcom.errors import EmcomError, suggest
+from emcom.plugins import is_plugin, load_plugin
 from emcom.settings.validation import validate_section
 
 GAMES = {
@@ -39,21 +39,10 @@ GAMES = {
 
 
 def game_class(kind: str) -> type[Game]:
-    """A built-in game, or the user's own, named as `package.module:Class`."""
-    if kind not in GAMES and ":" not in kind:
-        raise EmcomError(f"There is no game '{kind}'. {suggest(kind, GAMES)} Name your own as module:Class.")
-    module, _, name = GAMES.get(kind, kind).partition(":")
-    try:
-        found = getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
-        raise EmcomError(
-            f"Cannot load the game '{kind}': {error}. Name it as module:Class, with the module on PYTHONPATH."
-        ) from None
-    if not (isinstance(found, type) and issubclass(found, Game)):
-        raise EmcomError(f"'{kind}' is not a game. Subclass emcom.SteppedGame or emcom.OneShotGame.")
-    if missing := sorted({*found.__abstractmethods__, *found.__abstractvars__}):
-        raise EmcomError(f"The game '{kind}' still needs: {', '.join(missing)}.")
-    return found
+    """A built-in game, or the user's own, named as `file.py:Class` or `package.module:Class`."""
+    if kind not in GAMES and not is_plugin(kind):
+        raise EmcomError(f"There is no game '{kind}'. {suggest(kind, GAMES)} Name your own as file.py:Class.")
+    return load_plugin(GAMES.get(kind, kind), "game", (SteppedGame, OneShotGame))
 
 
 def game_settings(values: Mapping[str, Any]) -> dict[str, Any]:

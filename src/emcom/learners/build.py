@@ -3,11 +3,14 @@
 import dataclasses
 from typing import Any
 
+from emcom.agents.population import is_population, meetings
 from emcom.channels.channel import Channel
-from emcom.core.game import Game, SteppedGame
+from emcom.core.game import Game, OneShotGame, SteppedGame
 from emcom.learners.backprop import Backprop
+from emcom.learners.generations import Generations
 from emcom.learners.learner import Descent, Learner
 from emcom.learners.maxq import MaxQ
+from emcom.learners.meetings import Meetings
 from emcom.learners.naming import Naming
 from emcom.learners.obverter import Obverter
 from emcom.learners.policy_gradient import PolicyGradient
@@ -15,6 +18,7 @@ from emcom.learners.replay import Replay
 from emcom.learners.supervised import Supervised
 from emcom.learners.temporal_difference import TemporalDifference
 from emcom.metrics.captions import CaptionModel
+from emcom.plugins import built, is_plugin, load_plugin
 from emcom.settings.relevance import is_on, unmet_need
 from emcom.settings.sections import Settings
 
@@ -39,12 +43,26 @@ def build_learner(settings: Settings, game: Game, channel: Channel, captions: Ca
     if unmet_need(settings, "learner.loss"):
         values["loss"] = "cross-entropy"
 
-    def filled(part: type) -> Any:
-        return part(**{field.name: values[field.name] for field in dataclasses.fields(part)})
+    values["losses"] = tuple((load_plugin(name, "loss"), weight) for name, weight in values["losses"].items())
 
+    def filled(part: Any, **more: Any) -> Any:
+        known = {field.name: values[field.name] for field in dataclasses.fields(part) if field.name in values}
+        return built(part, kind, "learner.options", **known | more)
+
+    kind = settings.learner.kind
     values["descent"] = filled(Descent)
-    learner = filled(LEARNERS[settings.learner.kind])
-    return Naming(values["descent"], learner, values["naming"]) if is_on(settings, "learner.naming") else learner
+    learner = (
+        filled(load_plugin(kind, "learner", Learner), **values["options"])
+        if is_plugin(kind)
+        else filled(LEARNERS[kind])
+    )
+    if is_on(settings, "learner.naming"):
+        learner = Naming(values["descent"], learner, values["naming"])
+    if is_on(settings, "learner.reset_every"):
+        resets = ("speaker", "listener") if values["resets"] == "both" else (values["resets"],)
+        learner = filled(Generations, learner=learner, resets=resets)
+    is_many = isinstance(game, OneShotGame) and is_population(settings.agent)
+    return Meetings(learner, meetings(settings.agent)) if is_many else learner  # type: ignore[arg-type]
 
 
 def _replay(capacity: int, game: Any, channel: Channel) -> Replay:

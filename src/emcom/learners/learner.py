@@ -33,6 +33,10 @@ class Play(NamedTuple):
     def __call__(self, team: Team, script: Script) -> Trace:
         return play(self.arena, team, script, self.keys)
 
+    def key(self, purpose: int) -> PRNGKeyArray:
+        """For what a learner itself draws in this update."""
+        return jax.random.fold_in(self.keys[0], 2**31 + purpose)
+
     def again(self, team: Team, played: Trace) -> Trace:
         """The same episodes under other weights."""
         if isinstance(team, Actor):
@@ -62,6 +66,9 @@ class Descent(eqx.Module):
     kl: Number
     prior: Float[Array, "before after"] | None
     """A `CaptionModel`'s log chances."""
+    commitment: Number
+    losses: tuple[tuple[Callable[[Trace], Float[Array, ""]], Number], ...]
+    """The user's own terms, with their weights."""
     frozen: tuple[Part, ...] = eqx.field(static=True)
 
     def start(self, team: Team) -> PyTree:
@@ -101,7 +108,9 @@ class Descent(eqx.Module):
             loss -= self.vocabulary * vocabulary_reward(trace, channel)
         if self.prior is not None:
             loss += self.kl * per_episode(divergence_from(self.prior, trace))
-        return loss
+        if trace.speech.strain is not None:
+            loss += self.commitment * trace.speech.strain.mean()
+        return loss + sum(weight * term(trace) for term, weight in self.losses)
 
 
 class Learner(eqx.Module):

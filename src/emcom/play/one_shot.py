@@ -44,7 +44,7 @@ def _play_round(
 
     if round.candidates is not None:
         looks = jax.vmap(pair.look)(round.candidates)
-    scores = pair.answer(heard, channel.signal, looks)
+    scores = pair.answer(pair.received(heard, speech), channel.signal, looks)
     if round.lineup is not None:
         scores = scores[round.lineup]
     elif round.is_yes_or_no:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from emcom.agents.agent import Decision, Percept, others
-from emcom.channels.channel import Channel, Speech, Tampering
+from emcom.channels.channel import Channel, Luck, Speech, Tampering
 from emcom.channels.hearing import Said, hear, may_speak
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, SteppedGame
@@ -33,7 +33,7 @@ class _Draws(NamedTuple):
     time: Int[Array, ""]
     step: PRNGKeyArray
     choices: Float[Array, "rounds agents length choices"] | None
-    noise: Float[Array, "rounds agents length draws"] | None
+    noise: Luck
     actions: Any
     shake: PRNGKeyArray
 

@@ -5,14 +5,27 @@ from typing import Any
 from emcom.metrics.intervals import over_seeds
 from emcom.probes.bargaining import Bargaining
 from emcom.probes.conventions import Conventions
+from emcom.probes.economy import Abbreviation, CodebookUse
 from emcom.probes.inquiry import Finding, Inquiry
 from emcom.probes.leakage import Leakage
+from emcom.probes.members import Members
+from emcom.probes.own_metrics import OwnMetrics
 from emcom.probes.public_belief import PublicBelief
 from emcom.probes.questions import Questions
 from emcom.probes.sample import Sample
 from emcom.training.experiment import Experiment
 
-_KINDS: tuple[type[Inquiry], ...] = (Questions, Bargaining, Leakage, PublicBelief, Conventions)
+_KINDS: tuple[type[Inquiry], ...] = (
+    Questions,
+    Bargaining,
+    Leakage,
+    PublicBelief,
+    Conventions,
+    Members,
+    CodebookUse,
+    Abbreviation,
+    OwnMetrics,
+)
 
 
 def inquiries(sample: Sample) -> list[Inquiry]:

@@ -42,7 +42,7 @@ class PairProbe:
         self.sample, self.names = sample, sample.game.meaning_names()
         objects = sample.experiment.objects
         self.catalogue = Catalogue(objects) if objects else None
-        self.pair: Any = sample.agents.team
+        self.pair: Any = sample.team
         self._shapes = cast(Any, sample.experiment.needs)
         self._compares = are_several(self._shapes.speaker_view.shape)
         # Noise and price play no part here, and may be schedules.
@@ -188,6 +188,6 @@ def _answer(
     shared: Float[Array, "choices hidden"] | None,
 ) -> Float[Array, "rows answers"]:
     def one(message: Array, looks: Array | None) -> Array:
-        return pair.answer(signal.encode(message), signal, shared if looks is None else looks)
+        return pair.answer(pair.received(signal.encode(message)), signal, shared if looks is None else looks)
 
     return jax.vmap(one)(messages, own)

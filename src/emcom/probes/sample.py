@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 from emcom.channels.channel import Tampering
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, OneShotGame, SteppedGame
-from emcom.core.samplers import ILLEGAL
+from emcom.core.samplers import ILLEGAL, Softmax
 from emcom.training.compiling import SAMPLING
 from emcom.training.evaluator import BATCH, Agents, Evaluator
 from emcom.training.programs import Picks
@@ -29,6 +29,11 @@ class Sample:
             self.trace = trace
         self.experiment = evaluator.experiment
         self.game, self.channel = self.experiment.game, evaluator.channel
+
+    @property
+    def team(self) -> Any:
+        """Of a population, the pair that plays these episodes."""
+        return self.evaluator.playing(self.agents, SAMPLING, 0)
 
     @cached_property
     def trace(self) -> Any:
@@ -55,8 +60,10 @@ class Sample:
     def has_policy(self) -> bool:
         """Whether the outputs for actions are logits, rather than Q-values or the actions themselves."""
         kind = self.experiment.settings.learner.kind
-        trains_logits = kind in ("pg", "supervised", "obverter") or (
-            kind == "backprop" and isinstance(self.game, OneShotGame)
+        trains_logits = (
+            isinstance(self.experiment.arena.explorer, Softmax)
+            or kind in ("supervised", "obverter")
+            or (kind == "backprop" and isinstance(self.game, OneShotGame))
         )
         return trains_logits and isinstance(self.game.actions, Discrete)
 

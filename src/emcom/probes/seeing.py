@@ -36,7 +36,7 @@ def measure_seeing(analysis: Analysis, sample: Sample, rows: Utterances) -> None
     # A picture that was drawn twice must not be both fitted and tested.
     distinct = np.arange(len(rows)) if rows.items is None else np.unique(rows.items, return_index=True)[1]
     chosen = np.random.default_rng(0).permutation(distinct)[:_PROBED]
-    pair: Any = sample.agents.team
+    pair: Any = sample.team
     encoded = in_chunks(partial(_encode, pair.speaker.eye), rows.pictures(chosen), _CHUNK)
     for name, classes in zip(names, rows.meanings[chosen].T, strict=True):
         analysis.measure(f"{name} {name}_chance", partial(linear_probe, encoded, classes))

@@ -17,6 +17,7 @@ from emcom.report.charts import COLOURS, GREY, Line, dot_chart, line_chart, seed
 from emcom.report.claims import HEADER, claim_row, how_run, tally
 from emcom.report.outcome import Outcome, Table, estimate
 from emcom.report.page import write_page
+from emcom.report.study_charts import study_chart
 from emcom.report.verdict import cautions
 from emcom.report.wording import flat_settings, interval, listed, metric_name, number
 from emcom.runs.folder import RunFolder
@@ -65,6 +66,7 @@ def write_comparison(
         claims=[(claim, claim_row(claim)) for claim in claims],
         evaluations=_evaluations_table(evaluations or {}, arms),
         evaluated_seeds={name: _each_seed(Outcome({}, found)) for name, found in (evaluations or {}).items()},
+        study_charts=list(map(study_chart, record.get("charts", ()))) if record else (),
         how_run=record and how_run(record),
         study_notes=record["notes"] if record else (),
         failures=failures,

@@ -1,8 +1,10 @@
 """Which settings the chosen method reads."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from emcom.plugins import is_plugin
 from emcom.settings.sections import Settings
 
 
@@ -12,11 +14,9 @@ class Need(NamedTuple):
 
 
 def _choice(key: str, *values: str) -> Need:
-    section, name = key.split(".")
-    return Need(
-        f"{key} = {' or '.join(values)}",
-        lambda settings: getattr(getattr(settings, section), name) in values,
-    )
+    """The user's own part may read any setting."""
+    chosen = attrgetter(key)
+    return Need(f"{key} = {' or '.join(values)}", lambda s: chosen(s) in values or is_plugin(chosen(s)))
 
 
 def _either(first: Need, second: Need) -> Need:
@@ -42,8 +42,12 @@ _SEVERAL = Need(
     "a game that shows the speaker several things", lambda s: s.game["kind"] == "signalling" or ":" in s.game["kind"]
 )
 _MODULAR = _choice("agent.kind", "modular")
-_STEPPED = Need("a game of several steps", lambda settings: not _ONE_SHOT.met(settings))
+_STEPPED = Need("a game of several steps", lambda settings: settings.agent.kind not in ("pair", "obverter"))
 _PG = _choice("learner.kind", "pg")
+_IN_A_ROW = _choice("channel.signal", "sequence", "symbol", "bits")
+_VQ = Need("channel.estimator = vq", lambda settings: settings.channel.estimator == "vq")
+_RESETS = Need("learner.reset_every above 0", lambda settings: settings.learner.reset_every > 0)
+_NEW_SPEAKERS = [_PAIR, _RESETS, _choice("learner.resets", "speaker", "both")]
 _TD = _choice("learner.kind", "td")
 _VALUES = _choice("learner.kind", "td", "maxq")
 
@@ -57,6 +61,23 @@ NEEDS: dict[str, list[Need]] = {
     "channel.noise": [_CHANNEL],
     "channel.cost": [_choice("channel.signal", "sequence", "bits", "vector", "gated")],
     "channel.range": [_CHANNEL, _STEPPED],
+    "channel.swap": [_IN_A_ROW, Need("channel.length above 1", lambda s: s.channel.length > 1)],
+    "channel.erase": [_IN_A_ROW],
+    "channel.delete": [_IN_A_ROW],
+    "channel.test": [_IN_A_ROW],
+    "channel.medium": [_CHANNEL],
+    "channel.code_size": [_CHANNEL, _VQ],
+    "learner.commitment": [_CHANNEL, _VQ],
+    "agent.speakers": [_PAIR],
+    "agent.listeners": [_PAIR],
+    "agent.meets": [_PAIR, Need("several speakers or listeners", lambda s: s.agent.speakers * s.agent.listeners > 1)],
+    "agent.options": [Need("an agent.kind of your own", lambda s: is_plugin(s.agent.kind))],
+    "learner.options": [Need("a learner.kind of your own", lambda s: is_plugin(s.learner.kind))],
+    "learner.losses": [_NETWORK],
+    "learner.reset_every": [_PAIR],
+    "learner.resets": [_PAIR, _RESETS],
+    "learner.imitation": _NEW_SPEAKERS,
+    "learner.bottleneck": [*_NEW_SPEAKERS, Need("learner.imitation above 0", lambda s: s.learner.imitation > 0)],
     "channel.audience": [_CHANNEL, _STEPPED],
     "agent.tallies": [_RECURRENT, _CHANNEL],
     "agent.attention_on": [_QUESTIONING, Need("agent.attention = true", lambda s: s.agent.attention)],
@@ -69,7 +90,7 @@ NEEDS: dict[str, list[Need]] = {
     "agent.cell": [_CELLS],
     "agent.embedding": [_either(_ONE_SHOT, _RECURRENT), _choice("agent.cell", "gru", "lstm", "rnn", "transformer")],
     "agent.layers": [_either(_STACKS, _ACTOR)],
-    "agent.shared": [_STEPPED, _NETWORK, Need("agents of one build", lambda s: not _QUESTIONING.met(s))],
+    "agent.shared": [_STEPPED, _NETWORK, Need("agents of one build", lambda s: s.agent.kind != "questioning")],
     "agent.last_action": [_RECURRENT],
     "agent.last_message": [_RECURRENT, _CHANNEL],
     "agent.loudness": [_RECURRENT, _CHANNEL],
@@ -133,7 +154,7 @@ def in_use(settings: Settings) -> dict[str, dict[str, Any]]:
         section: {
             name: value
             for name, value in table.items()
-            if value not in (None, []) and not unmet_need(settings, f"{section}.{name}")
+            if value not in (None, [], {}) and not unmet_need(settings, f"{section}.{name}")
         }
         for section, table in settings.model_dump(mode="json").items()
     }

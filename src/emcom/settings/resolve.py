@@ -1,5 +1,6 @@
 """Lays a preset and the user's changes over a recipe, and checks the outcome."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ _TABLES = ("game", *SECTIONS)
 _COMMON_GAME_KEYS = ("kind", "agents", "steps", "attributes", "values", "distractors", "landmarks", "holdout")
 _RECIPE_KEYS = ("description", "base", "preset", "when")
 _DEFAULTS = {
-    f"{section}.{name}": field.default
+    f"{section}.{name}": field.get_default(call_default_factory=True)
     for section, model in SECTIONS.items()
     for name, field in model.model_fields.items()
 }
@@ -42,7 +43,7 @@ def resolve(
 ) -> Recipe:
     """`allow_idle` lets through changes that have no effect here, as in one arm of a sweep."""
     paths = lineage(recipe)
-    files = [read_toml(path) for path in paths]
+    files = [_beside(path.parent, read_toml(path)) for path in paths]
     changes = flatten_changes(changes or {})
     built_in = [file for path, file in zip(paths, files, strict=True) if path.parent == RECIPES]
     base = _merge([_tables(file) for file in built_in])
@@ -74,6 +75,16 @@ def resolve(
     return Recipe(paths[-1].stem, str(files[-1].get("description", "")), settings, frozenset(changed))
 
 
+def _beside(folder: Path, value: Any) -> Any:
+    """A part that a recipe names as `file.py:Name` is beside that recipe."""
+    if isinstance(value, dict):
+        return {_beside(folder, key): _beside(folder, inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_beside(folder, inner) for inner in value]
+    is_file = isinstance(value, str) and re.fullmatch(r"[^~].*\.py:\w+", value)
+    return (folder / value).as_posix() if is_file else value
+
+
 def refuse_ignored(settings: Settings, values: Flat) -> None:
     for key in values:
         if need := unmet_need(settings, key):
@@ -88,7 +99,7 @@ def settings_from(values: Flat) -> Settings:
     for key, value in values.items():
         section, name = key.split(".", 1)
         is_schedule = isinstance(value, dict) and "start" in value
-        tables[section][name] = {"over": updates} | value if is_schedule else value
+        tables[section][name] = {"over": updates} | value if is_schedule and name != "options" else value
     # Train comes first, because schedules borrow its number of updates.
     order = sorted(SECTIONS, key=lambda section: section != "train")
     sections = {section: validate_section(SECTIONS[section], section, tables[section]) for section in order}

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from emcom.settings.data import DataSettings
 from emcom.settings.numbers import Amount, Positive, Share
@@ -11,13 +11,20 @@ from emcom.settings.numbers import Amount, Positive, Share
 AUDIENCES = ("none", "private", "public")
 
 
+def _listed(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
 def _as_tuple(value: Any) -> Any:
     """Takes a list, one entry, or text such as `private+none`."""
     if isinstance(value, str):
         value = [int(word) if word.isdecimal() else word for word in re.findall(r"[^\s,+\[\]]+", value)]
-    return tuple(value) if isinstance(value, list | tuple) else (value,)
+    return _listed(value)
 
 
+Plugin = Annotated[str, StringConstraints(pattern=r".:\w+$")]
+"""The user's own part, as `file.py:Name` or `package.module:Name`."""
+Chance = Annotated[float, Field(ge=0, le=1)]
 Parts = Annotated[tuple[int | str, ...], BeforeValidator(_as_tuple)]
 
 
@@ -29,9 +36,9 @@ class ChannelSettings(Section):
     signal: Literal["sequence", "symbol", "bits", "vector", "gated", "none"] = Field(
         default="sequence", description="what a message is"
     )
-    estimator: Literal["gumbel", "reinforce", "gumbel+reinforce", "dru", "q", "direct", "obverter", "fixed"] = Field(
-        default="gumbel", description="how speaking is learned"
-    )
+    estimator: (
+        Literal["gumbel", "reinforce", "gumbel+reinforce", "dru", "q", "direct", "vq", "obverter", "fixed"] | Plugin
+    ) = Field(default="gumbel", description="how speaking is learned")
     vocab: int = Field(default=10, ge=1, le=100_000, description="real symbols; the end symbol is extra")
     length: int = Field(default=1, ge=1, le=1024, description="the most symbols, bits or numbers a message")
     temperature: Positive = Field(default=1.0, description="of the Gumbel-softmax")
@@ -41,6 +48,14 @@ class ChannelSettings(Section):
         default=0.0,
         description="Gaussian deviation for dru and vectors; otherwise the chance that a symbol is redrawn",
     )
+    swap: Share = Field(default=0.0, description="chance that a symbol changes places with the next")
+    erase: Share = Field(default=0.0, description="chance that a symbol arrives unreadable")
+    delete: Share = Field(default=0.0, description="chance that a symbol is lost, and the rest move up")
+    test: dict[Literal["noise", "swap", "erase", "delete"], Chance] = Field(
+        default_factory=dict, description="other values of those four for evaluation, as in { erase = 0.2 }"
+    )
+    medium: Plugin | None = Field(default=None, description="your own function from a wire to what arrives")
+    code_size: int = Field(default=8, ge=2, le=1024, description="numbers in each entry of the codebook")
     cost: Amount = Field(default=0.0, description="price of a symbol, a set bit, an open gate or a vector's square")
     range: float = Field(default=0.0, ge=0, description="how far a message carries along either axis; 0 is no limit")
     audience: Annotated[tuple[Literal["none", "private", "public"], ...], BeforeValidator(_as_tuple)] = Field(
@@ -49,9 +64,9 @@ class ChannelSettings(Section):
 
 
 class AgentSettings(Section):
-    kind: Literal["pair", "obverter", "recurrent", "modular", "commnet", "hierarchy", "questioning", "actor"] = Field(
-        default="recurrent", description="the networks"
-    )
+    kind: (
+        Literal["pair", "obverter", "recurrent", "modular", "commnet", "hierarchy", "questioning", "actor"] | Plugin
+    ) = Field(default="recurrent", description="the networks")
     cell: Literal["gru", "lstm", "rnn", "transformer", "none"] = Field(
         default="gru", description="what handles sequences"
     )
@@ -90,13 +105,19 @@ class AgentSettings(Section):
     counterfactual: bool = Field(default=False, description="credit the whole partial policy, not only the move made")
     dropout: float = Field(default=0.0, ge=0, le=0.95, description="share of units dropped in training")
     memory_noise: Amount = Field(default=0.0, description="Gaussian deviation added to memories in training")
+    speakers: int = Field(default=1, ge=1, le=1000, description="in the population")
+    listeners: int = Field(default=1, ge=1, le=1000, description="in the population")
+    meets: Literal["all", "ring", "own"] | list[Annotated[list[int], Field(min_length=2, max_length=2)]] = Field(
+        default="all", description="who plays with whom; or a list of [speaker, listener]"
+    )
+    options: dict[str, Any] = Field(default_factory=dict, description="further arguments of your own agent")
     start: str | None = Field(default=None, description="a run whose weights these agents start from")
     inherits: Parts = Field(default=(), description="the seats, or speaker or listener, that do; without it, all")
     frozen: Parts = Field(default=(), description="the seats, or speaker or listener, that never learn")
 
 
 class LearnerSettings(Section):
-    kind: Literal["backprop", "pg", "td", "supervised", "obverter", "maxq"] = Field(
+    kind: Literal["backprop", "pg", "td", "supervised", "obverter", "maxq"] | Plugin = Field(
         default="pg", description="how actions are learned"
     )
     loss: Literal["cross-entropy", "hinge"] = Field(default="cross-entropy", description="on the listener's answer")
@@ -121,6 +142,13 @@ class LearnerSettings(Section):
     kl: Amount = Field(default=0.0, description="pull of the messages towards a language model of the captions")
     naming: float = Field(default=0.0, ge=0, le=1, description="share of updates that teach the speaker the labels")
     swap_every: int = Field(default=20, ge=1, lt=2**31, description="updates between changes of role")
+    commitment: Amount = Field(default=1.0, description="pull between a speaker's vectors and the codebook")
+    reset_every: int = Field(default=0, ge=0, lt=2**31, description="updates in a generation; 0 replaces nobody")
+    resets: Literal["listener", "speaker", "both"] = Field(default="listener", description="who is replaced")
+    imitation: int = Field(default=0, ge=0, le=10**6, description="steps in which a new speaker copies the old")
+    bottleneck: int = Field(default=64, ge=1, le=10**6, description="rounds from which it does")
+    losses: dict[Plugin, Amount] = Field(default_factory=dict, description="your own terms, each with its weight")
+    options: dict[str, Any] = Field(default_factory=dict, description="further fields of your own learner")
 
 
 class TrainSettings(Section):
@@ -131,6 +159,9 @@ class TrainSettings(Section):
     keep_every: int = Field(default=0, ge=0, description="updates between kept weights; 0 keeps only the last")
     unroll: bool = Field(default=False, description="on a GPU, compile each step apart: slower to start, then faster")
     eval_episodes: int = Field(default=8192, ge=100, le=10**8, description="fresh episodes in the final score")
+    metrics: Annotated[tuple[Plugin, ...], BeforeValidator(_listed)] = Field(
+        default=(), description="your own functions of a batch of episodes"
+    )
     cross_play: bool = Field(default=False, description="also score each seed's agents with every other seed's")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, Union, get_args, get_origin
 
 import tomlkit
 
@@ -40,9 +40,15 @@ def _shared_comments() -> dict[str, str]:
     comments = {}
     for section, model in SECTIONS.items():
         for name, field in model.model_fields.items():
-            choices = [choice for choice in get_args(field.annotation) if isinstance(choice, str)]
+            choices = _choices(field.annotation)
             comments[f"{section}.{name}"] = f"{field.description}{': ' if choices else ''}{', '.join(choices)}"
     return comments
+
+
+def _choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return _choices(get_args(annotation)[0]) if get_origin(annotation) is Union else []
 
 
 def _game_comments(recipe: str | Path) -> dict[str, str]:

@@ -14,7 +14,7 @@ from emcom.report.wording import listed
 from emcom.runs.files import plain
 from emcom.settings.sections import Section
 
-LANGUAGE = "language"
+LANGUAGE, CURVE_MEAN = "language", "curve_mean"
 _BOUNDS: dict[str, Callable[[float, float], bool]] = {
     "at_least": operator.ge,
     "above": operator.gt,
@@ -108,6 +108,9 @@ class Source:
         controls = {f"controls.{name}": result for name, result in self.summary["controls"].items()}
         results = {**self.summary["metrics"], **controls, "communicates": self.summary["communicates"]}
         values = {name: result["per_seed"] for name, result in results.items() if result}
+        if self.curves:
+            seeds, scores = np.asarray(self.curves["seed"]), np.asarray(self.curves["score"])
+            values[CURVE_MEAN] = [float(scores[seeds == seed].mean()) for seed in self.summary["seeds"]]
         analyses: list[dict[str, Any]] = [analysis["metrics"] if analysis else {} for analysis in self.language]
         for name in dict.fromkeys(name for metrics in analyses for name in metrics):
             found = [metrics.get(name) for metrics in analyses]

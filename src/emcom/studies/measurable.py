@@ -17,7 +17,7 @@ from emcom.metrics.readings import GLOSSARY
 from emcom.probes import naming, seeing
 from emcom.probes.inquiries import figure_names
 from emcom.studies.arms import Arm, blaming
-from emcom.studies.claims import LANGUAGE, Quantity
+from emcom.studies.claims import CURVE_MEAN, LANGUAGE, Quantity
 from emcom.studies.study_file import Study
 from emcom.training.compiling import as_inputs, at_update
 from emcom.training.experiment import Experiment
@@ -43,12 +43,15 @@ def check_measurable(study: Study, arms: Sequence[Arm]) -> None:
         names = [*_language_metrics(), *(name for probe in probes for name in probe.metric_names(sources[source]))]
         return _summary_metrics(sources[source]) + [f"{LANGUAGE}.{name}" for name in dict.fromkeys(names)]
 
-    for number, claim in enumerate(study.claims, 1):
-        with blaming(f"claim {number}"):
-            for source, metric in claim.quantities:
+    asked = {f"claim {number}": claim.quantities for number, claim in enumerate(study.claims, 1)}
+    for place, quantities in (
+        asked | {f"the chart '{chart.title}'": chart.quantities for chart in study.charts}
+    ).items():
+        with blaming(place):
+            for source, metric in quantities:
                 if source not in sources:
                     raise EmcomError(f"There is no arm or evaluation '{source}'. {suggest(source, sources)}")
-                if Quantity(source, metric).goal is not None and source in trained:
+                if (metric == CURVE_MEAN or Quantity(source, metric).goal is not None) and source in trained:
                     continue
                 if metric not in offered(source):
                     raise EmcomError(f"{source} has no metric '{metric}'. {_hint(metric, offered(source))}")

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from emcom.errors import EmcomError
 from emcom.report.claims import HEADER, claim_row, how_run, tally
+from emcom.report.study_charts import as_file
 from emcom.report.wording import listed, printable
 from emcom.runs.files import write_atomic, write_json
 from emcom.runs.folder import read_record, resume_command
@@ -26,7 +28,9 @@ def publish(*folders: str | Path, docs: str | Path = "docs") -> Path:
     if page.is_file() and b"`emcom publish` generates this page" not in page.read_bytes():
         raise EmcomError(f"{page} was not written by `emcom publish`. Move it, or choose another --docs.")
     for record in [_finished_record(folder) for folder in folders]:
-        write_json(Path(docs, "results", f"{Path(_title(record).replace(' ', '-')).name}.json"), record)
+        write_json(Path(docs, "results", f"{_file_stem(record)}.json"), record)
+        for number, chart in enumerate(record.get("charts", ()), 1):
+            write_atomic(Path(docs, "results", f"{_file_stem(record)}-{number}.svg"), as_file(chart))
     write_atomic(page, results_page(read_records(docs)))
     return page
 
@@ -35,6 +39,10 @@ def _title(record: Mapping[str, Any]) -> str:
     """A study on the user's data stands beside the same study on its own."""
     data = (record.get("overrides") or {}).get("data")
     return f"{record['study']} on {data}" if data else record["study"]
+
+
+def _file_stem(record: Mapping[str, Any]) -> str:
+    return Path(_title(record).replace(" ", "-")).name
 
 
 def _finished_record(path: str | Path) -> dict[str, Any]:
@@ -72,6 +80,10 @@ def _section(record: Mapping[str, Any]) -> str:
         f"## {_escaped(_title(record))}",
         _escaped(f"{record['description'].rstrip('.')}. {tally(record['claims'])}"),
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        *(
+            f"{_escaped(chart['title'])}:\n\n![Chart {number}](results/{quote(_file_stem(record))}-{number}.svg)"
+            for number, chart in enumerate(record.get("charts", ()), 1)
+        ),
         "\n".join(facts),
         *map(_escaped, record["notes"]),
     ]

@@ -82,6 +82,7 @@ def plan_study(
             key: {"arm": entry.arm, "set": flatten_changes(entry.set)} for key, entry in study.evaluations.items()
         },
         "claims": [claim.model_dump(exclude_defaults=True) for claim in study.claims],
+        "charts": [chart.model_dump(exclude_defaults=True) for chart in study.charts],
     }
     return arms, plain(about)
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from emcom.data.tables import write_csv
 from emcom.plurals import counted
-from emcom.runs.files import write_atomic, write_json
+from emcom.runs.files import plain, write_atomic, write_json
 from emcom.runs.folder import FORMAT, RunFolder
+from emcom.studies.charts import Chart, charted
 from emcom.studies.claims import Claim, Source, judge
 from emcom.studies.folder import SweepFolder
 
@@ -90,6 +91,7 @@ class Results:
         for run in self.runs.values():
             for library, version in run.info["versions"].items():
                 versions.setdefault(library, {})[version] = None
+        charts = [charted(Chart(**chart), self.sources) for chart in self.study.get("charts", ())]
         return {
             "format": FORMAT,
             "study": self.folder.plan["name"],
@@ -101,6 +103,7 @@ class Results:
             "arms": {name: _described(run) for name, run in self.runs.items()},
             "unfinished": list(self.failures),
             "claims": self.rows,
+            **({"charts": plain([chart for chart in charts if chart["rows"]])} if charts else {}),
         }
 
     def _trained_on(self, name: str) -> str | None:

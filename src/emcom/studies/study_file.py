@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from emcom.errors import EmcomError, suggest
 from emcom.settings.recipes import read_toml
 from emcom.settings.sections import Section
+from emcom.studies.charts import Chart
 from emcom.studies.claims import Claim
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -43,6 +44,7 @@ class Study(Section):
     arms: dict[str, ArmEntry] = Field(min_length=1)
     evaluations: dict[str, EvaluationEntry] = Field(default_factory=dict)
     claims: list[Claim] = Field(default_factory=list)
+    charts: list[Chart] = Field(default_factory=list)
 
 
 def read_study(path: Path) -> Study:

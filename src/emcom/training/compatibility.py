@@ -7,6 +7,7 @@ from emcom.agents.vision import are_several
 from emcom.core.game import Continuous, Game, OneShotGame, Round, Scene, SteppedGame
 from emcom.core.turns import Dialogue, Questioning, TacitGame
 from emcom.errors import EmcomError
+from emcom.plugins import is_plugin
 from emcom.settings.numbers import highest
 from emcom.settings.relevance import is_on
 from emcom.settings.sections import Settings
@@ -54,10 +55,22 @@ def _pair_rules(settings: Settings, round: Round) -> list[tuple[bool, str]]:
             f"{name} shows the speaker nothing to compare the target with. Use agent.sender = target.",
         ),
         (
+            is_on(settings, "learner.reset_every") and bool({*agent.frozen} & _replaced(settings)),
+            "A frozen agent cannot be replaced. Change agent.frozen or learner.resets.",
+        ),
+        (
+            is_on(settings, "learner.imitation") and settings.channel.signal in ("vector", "gated", "none"),
+            "A new speaker imitates symbols or bits, and there are none. Set learner.imitation = 0.",
+        ),
+        (
             is_on(settings, "learner.naming") and round.label is None,
             f"{name} has no labels here for learner.naming to teach. Use signal or pixels, with data in classes.",
         ),
     ]
+
+
+def _replaced(settings: Settings) -> set[str]:
+    return {"speaker", "listener"} if settings.learner.resets == "both" else {settings.learner.resets}
 
 
 def _part_rules(settings: Settings, game: Game) -> list[tuple[bool, str]]:
@@ -194,7 +207,10 @@ def _method_rules(settings: Settings, game: Game, needs: Round | Sizes) -> list[
     continuous, connected = isinstance(game.actions, Continuous), channel.signal != "none"
     gaussian_noise = channel.estimator == "dru" or channel.signal in ("vector", "gated")
     tabular = [agent == "hierarchy", learner.kind == "maxq", *[channel.estimator == "fixed"] * connected]
-    paired, has_scene = agent in ("pair", "obverter"), isinstance(needs, Sizes) and isinstance(needs.view, Scene)
+    paired, has_scene = (
+        one_shot if is_plugin(agent) else agent in ("pair", "obverter"),
+        isinstance(needs, Sizes) and isinstance(needs.view, Scene),
+    )
     return [
         (one_shot and not paired, f"{name} has one speaker and one listener. Use agent.kind = pair."),
         (not one_shot and paired, f"{name} has several steps. Use agent.kind = recurrent."),
@@ -206,6 +222,11 @@ def _method_rules(settings: Settings, game: Game, needs: Round | Sizes) -> list[
         (
             learner.kind == "supervised" and (one_shot or continuous or "oracle" not in game.policies()),
             "learner.kind = supervised copies an oracle's discrete actions in a stepped game. Use another here.",
+        ),
+        (
+            connected and channel.estimator == "vq" and (agent, channel.signal) != ("pair", "symbol"),
+            "A codebook belongs to the speaker of a one-shot game, and has no end symbol. Use agent.kind = pair and "
+            "channel.signal = symbol, or another channel.estimator.",
         ),
         (
             agent == "modular" and not has_scene,

@@ -18,7 +18,7 @@ def paired(evaluator: Evaluator, first: Agents, second: Agents) -> Agents:
     game: Any = evaluator.experiment.game
     teams = first.team, second.team
     if not parts_of(first.team):
-        teams = jax.tree.map(lambda array: np.repeat(array[None], game.agents, 0), tuple(map(Separate, teams)))  # type: ignore[arg-type]
+        teams = jax.tree.map(lambda array: np.repeat(array[None], game.agents, 0), tuple(map(Separate, teams)))
     side: list[Part] = parts_of(teams[0])[:1]
     if team_of_seat := getattr(game, "team_of_seat", None):
         side = [seat for seat, team in enumerate(team_of_seat) if team == 0]

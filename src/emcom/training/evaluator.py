@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
+from emcom.agents.population import Population, meetings
 from emcom.channels import controls
 from emcom.channels.channel import Tampering
 from emcom.core.game import Game, SteppedGame
 from emcom.play.arena import Arena, Trace
 from emcom.play.batch import Team
-from emcom.training.compiling import SCORING, as_inputs, seed_key
+from emcom.training.compiling import SAMPLING, SCORING, as_inputs, seed_key
 from emcom.training.experiment import Experiment
 from emcom.training.programs import Picks, play_strictly
 
@@ -27,9 +28,11 @@ AS_DRAWN = Picks(np.arange(BATCH, dtype=np.int32), np.full(BATCH, -1, np.int32))
 class Agents(NamedTuple):
     """One seed's weights at some point of training."""
 
-    team: Team
+    team: Any
     seed: int
     update: int
+    meeting: tuple[int, int] | None = None
+    """The speaker and the listener of a population that are to play."""
 
     @property
     def finite(self) -> bool:
@@ -92,6 +95,18 @@ class Evaluator:
         )
         return controls.instead(messages, False)
 
+    @cached_property
+    def meetings(self) -> Int[np.ndarray, "pairs 2"]:
+        return meetings(self.experiment.settings.agent)
+
+    def playing(self, agents: Agents, stream: int, number: int) -> Team:
+        """Of a population, each batch that is scored has another pair that meets. Probes get the first."""
+        if not isinstance(agents.team, Population):
+            return agents.team
+        order = np.random.default_rng([agents.seed, agents.update]).permutation(self.meetings)
+        usual = self.meetings[0] if stream == SAMPLING else order[number % len(order)]
+        return agents.team.pair(*agents.meeting or usual)
+
     def play(
         self,
         agents: Agents,
@@ -104,7 +119,8 @@ class Evaluator:
         """One batch, as NumPy arrays. The same stream and number give the same episodes under any tampering."""
         when: Any = np.array([agents.update, stream, number], np.int32)
         key: Any = seed_key(agents.seed)
-        trace = play_strictly(arena or self.usual, agents.team, key, when, tampering or self.untouched, picks)
+        team = self.playing(agents, stream, number)
+        trace = play_strictly(arena or self.usual, team, key, when, tampering or self.untouched, picks)
         return jax.tree.map(np.asarray, trace)
 
     def score(self, agents: Agents) -> Scores:

@@ -1,5 +1,6 @@
 """Builds the parts that settings name. Nothing is compiled or written here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,12 +10,13 @@ import jax
 import numpy as np
 
 from emcom.agents.actor import Actor
-from emcom.agents.agent import Separate, Shake, Sizes
+from emcom.agents.agent import Agent, Separate, Shake, Sizes
 from emcom.agents.commnet import CommNet
 from emcom.agents.hierarchy import Hierarchy
 from emcom.agents.modular import Modular
 from emcom.agents.obverter import Obverters
-from emcom.agents.pair import Partners
+from emcom.agents.pair import Pair, Partners
+from emcom.agents.population import Population, is_population
 from emcom.agents.questioning import questioners
 from emcom.agents.recurrent import Recurrent
 from emcom.agents.vision import is_picture
@@ -30,13 +32,15 @@ from emcom.learners.build import build_learner
 from emcom.learners.learner import Learner
 from emcom.metrics.captions import CaptionModel
 from emcom.play.arena import Arena
-from emcom.play.batch import Team
+from emcom.plugins import built, is_plugin, load_plugin
 from emcom.settings.relevance import in_use, is_on, unmet_need
 from emcom.settings.sections import AgentSettings, Settings
 from emcom.training.compatibility import check_compatible
 from emcom.training.compiling import as_inputs
 
-_STEPPED_AGENTS: dict[str, Any] = {
+_AGENTS: dict[str, Any] = {
+    "pair": Partners,
+    "obverter": Obverters,
     "recurrent": Recurrent,
     "modular": Modular,
     "commnet": CommNet,
@@ -100,17 +104,37 @@ class Experiment:
         """The arena on the device. Training and evaluation share it, so that a large table is there once."""
         return as_inputs(self.arena)
 
-    def new_team(self, seed: int) -> Team:
+    def new_team(self, seed: int) -> Any:
         # Through the settings in use, as a reopened run has them: an idle one must not shape a network.
         rng, agent, needs = np.random.default_rng(seed), AgentSettings(**in_use(self.settings)["agent"]), self.needs
-        if isinstance(needs, Sizes):
-            if agent.shared:
-                return _STEPPED_AGENTS[agent.kind](rng, agent, needs)
-            members = [_STEPPED_AGENTS[agent.kind](rng, agent, needs) for _ in range(needs.agents)]
-            return Separate(jax.tree.map(lambda *arrays: np.stack(arrays), *members))
-        assert isinstance(self.game, OneShotGame)
-        pair = Obverters if agent.kind == "obverter" else Partners
-        return pair(rng, agent, self.arena.channel, needs, self.game.actions)
+        in_steps = isinstance(needs, Sizes)
+        given = (rng, agent, needs) if in_steps else (rng, agent, self.arena.channel, needs, self.game.actions)
+        kind = (
+            load_plugin(agent.kind, "agent", Agent if in_steps else Pair)
+            if is_plugin(agent.kind)
+            else _AGENTS[agent.kind]
+        )
+
+        def new() -> Any:
+            return jax.tree.map(np.asarray, built(kind, agent.kind, "agent.options", *given, **agent.options))
+
+        if isinstance(needs, Sizes) and not agent.shared:
+            return Separate(jax.tree.map(lambda *arrays: np.stack(arrays), *(new() for _ in range(needs.agents))))
+        if not in_steps and is_population(agent):
+            pairs = [new() for _ in range(max(agent.speakers, agent.listeners))]
+            return Population.of(pairs, agent.speakers, agent.listeners)
+        return new()
+
+    @cached_property
+    def own_metrics(self) -> dict[str, Callable[[Any], float]]:
+        return {name.rpartition(":")[2]: load_plugin(name, "metric") for name in self.settings.train.metrics}
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether all the code that training traces is emcom's."""
+        settings = self.settings
+        parts = settings.game["kind"], settings.agent.kind, settings.learner.kind, settings.channel.estimator
+        return not any(map(is_plugin, (*parts, settings.channel.medium, *settings.learner.losses)))
 
     @cached_property
     def needs(self) -> Round | Sizes:
@@ -161,5 +185,9 @@ class Experiment:
         if is_on(self.settings, "learner.kl") and self.objects and not self.objects.captions:
             notes.append("The data have no captions, so the language model is fitted to the names of the classes.")
         description = (type(self.game).__doc__ or type(self.game).__name__).strip().splitlines()[0]
-        charts = {"charts": dict(self.game.charted_measures)} if self.game.charted_measures else {}
+        if not isinstance(self.game, SteppedGame) and is_population(self.settings.agent):
+            notes.append("Each batch of the score has another pair that meets. The language is the first speaker's.")
+        charted = dict(self.game.charted_measures) | {name: (name,) for name in self.own_metrics}
+        charted |= {"Share of the codebook in use": ("codebook_use",)} if channel.code_size else {}
+        charts = {"charts": charted} if charted else {}
         return {"game": description, "score": self.game.score_name, "notes": notes, **charts}

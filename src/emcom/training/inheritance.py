@@ -3,11 +3,14 @@
 import jax
 import numpy as np
 
+from emcom.agents.pair import Pair
 from emcom.agents.parts import belongs, mixed
 from emcom.errors import EmcomError
 from emcom.runs.folder import RunFolder
 from emcom.training.checkpoint import TEAM, History, fill, named_arrays, read_checkpoint, saved_arrays
 from emcom.training.experiment import Experiment
+
+_MEMBERS = f"{TEAM}members."
 
 
 def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder) -> bytes:
@@ -15,9 +18,17 @@ def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder
     if not source.checkpoint_path.exists():
         raise EmcomError(f"agent.start names {source.path}, which has no weights yet. Train it first.")
     arrays, theirs = read_checkpoint(source.checkpoint_path)[0], source.info["seeds"]
+    if isinstance(experiment.new_team(0), Pair):
+        # A single pair inherits from the first members of a population.
+        arrays |= {
+            TEAM + name.removeprefix(_MEMBERS): each[:, 0]
+            for name, each in arrays.items()
+            if name.startswith(_MEMBERS) and each.ndim > 1
+        }
     parts, teams = experiment.settings.agent.inherits, []
     for place, seed in enumerate(seeds):
-        fresh, row = experiment.new_team(seed), theirs.index(seed) if seed in theirs else place % len(theirs)
+        # Drawn apart from the source's first weights, to which those that it passes on have adapted.
+        fresh, row = experiment.new_team(seed + 2**32), theirs.index(seed) if seed in theirs else place % len(theirs)
         inherited = named_arrays(fresh, TEAM)
         for (name, own), wanted in zip(list(inherited.items()), jax.tree.leaves(belongs(fresh, parts)), strict=True):
             if parts and not np.any(wanted):

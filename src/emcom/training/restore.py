@@ -13,7 +13,11 @@ from emcom.training.evaluator import Agents
 from emcom.training.experiment import Experiment
 from emcom.training.trainer import rows
 
-_CHANGEABLE = ("channel.noise", "channel.cost", "channel.audience", "train.eval_episodes", "train.cross_play")
+_FAULTS = ("noise", "swap", "erase", "delete")
+_CHANGEABLE = (
+    *(f"channel.{name}" for name in (*_FAULTS, "test", "medium", "cost", "audience")),
+    *(f"train.{name}" for name in ("eval_episodes", "cross_play", "metrics")),
+)
 
 
 def load_experiment(folder: RunFolder) -> Experiment:
@@ -24,7 +28,10 @@ def load_experiment(folder: RunFolder) -> Experiment:
 def changed_experiment(trained: Experiment, changes: Mapping[str, Any]) -> Experiment:
     """The experiment with changes that trained agents can be tested under."""
     changes = flatten_changes(changes)
-    settings = settings_from(flatten_changes(trained.settings.model_dump(mode="json")) | changes)
+    # A fault that is given now replaces the one that the run was to be tested under.
+    test = {name: chance for name, chance in trained.settings.channel.test.items() if f"channel.{name}" not in changes}
+    values = flatten_changes(trained.settings.model_dump(mode="json")) | {"channel.test": test}
+    settings = settings_from(values | changes)
     refuse_ignored(settings, changes)
     for key in changes:
         section, name = key.split(".", 1)

@@ -36,6 +36,7 @@ def least_bytes(experiment: Experiment, seeds: int, at_once: int) -> int:
         if experiment.sees_pictures:
             features, seen = agent.filters, seen * (1 + agent.filters // _PIXELS_A_PATCH)
     weights = agent.hidden * (4 * agent.hidden + features + signal.choices)
+    weights *= (agent.speakers + agent.listeners) // 2
     recorded = turns * (3 * message + math.prod(experiment.game.actions.shape)) + seen
     kept = recorded + turns * layers * agent.hidden * _ARRAYS_A_LAYER
     batches = max(at_once * experiment.settings.train.batch * kept, BATCH * recorded)

@@ -7,7 +7,6 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
-from emcom.games.registry import GAMES
 from emcom.training.checkpoint import TEAM, fill
 from emcom.training.compiling import as_inputs, seed_key
 from emcom.training.experiment import Experiment
@@ -38,7 +37,7 @@ class Trainer:
         groups = [seeds] if together else [rows(seeds, slice(row, row + 1)) for row in range(len(seeds.key))]
         self.groups = jax.device_put(groups)
         arguments = (*self.fixed, self.groups[0], *_bounds(0, 0))
-        self.lowered = lower(train_chunk, arguments, keep=experiment.settings.game["kind"] in GAMES)
+        self.lowered = lower(train_chunk, arguments, keep=experiment.is_built_in)
 
     def compile(self) -> None:
         self.program = self.lowered.compile()

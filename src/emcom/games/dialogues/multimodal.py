@@ -27,14 +27,17 @@ _MOST_CLASSES = 2000
 class Multimodal(QuestionGame):  # type: ignore[misc]
     """A sender sees a picture, and a receiver, who has only descriptions, talks with it until sure of the class."""
 
-    fixed_after_training: ClassVar[tuple[str, ...]] = ("holdout", "classes", "unseen", "size")
+    fixed_after_training: ClassVar[tuple[str, ...]] = ("holdout", "classes", "unseen", "size", "warm_up")
     takes_descriptions: ClassVar[bool] = True
     classes: Annotated[int, Field(ge=2, le=MOST_PEOPLE)] = 70
     unseen: Annotated[int, Field(ge=0)] = 10
     rounds: Annotated[int, Field(ge=1, le=50)] = 4
     delay_cost: Annotated[float, Field(ge=0, le=1)] = 0.01
+    warm_up: Annotated[int, Field(ge=0, lt=2**31)] = 0
     size: Annotated[int, Field(ge=16, le=64)] = 16
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    earliest: int = derived(1)
+    """The first step on which the receiver may stop."""
     pool: Urn = derived()
     """The classes in play."""
     labels: Int[Array, " rows"] = derived()
@@ -96,7 +99,9 @@ class Multimodal(QuestionGame):  # type: ignore[misc]
         return "receiver", "sender"
 
     def in_training(self, update: Int[Array, ""]) -> Self:
-        return eqx.tree_at(lambda game: game.spans, self, self.training_spans)
+        """A receiver that may stop from the start soon always does, before later rounds have come to mean anything."""
+        earliest = jnp.where(update < self.warm_up, self.steps - 1, 1)
+        return eqx.tree_at(lambda game: (game.spans, game.earliest), self, (self.training_spans, earliest))
 
     def held_out(self) -> Self | None:
         return on_the_rest(self)
@@ -114,7 +119,7 @@ class Multimodal(QuestionGame):  # type: ignore[misc]
         return jnp.zeros(len(self.names), bool).at[self.pool.order].set(jnp.arange(len(self.names)) < self.pool.size)
 
     def may_stop(self, state: State) -> Bool[Array, ""]:
-        return state.time > 0
+        return state.time >= self.earliest
 
     def step(
         self, state: State, actions: Int[Array, " 2"], key: PRNGKeyArray

@@ -1,0 +1,29 @@
+"""Ease of teaching: how fast a fresh listener learns a trained speaker's language."""
+
+from pathlib import Path
+
+from emcom.api.run import Run
+from emcom.api.start import Plan, environment, unused_folder
+from emcom.core.game import OneShotGame
+from emcom.errors import EmcomError
+from emcom.settings.relevance import in_use
+from emcom.settings.resolve import flatten_changes, settings_from
+from emcom.training.experiment import Experiment
+from emcom.training.inheritance import starting_weights
+
+_POINTS = 20
+_ONE_PAIR_FOR_GOOD = {"agent.speakers": 1, "agent.listeners": 1, "learner.reset_every": 0, "learner.naming": 0.0}
+
+
+def teach(run: Run, updates: int, out: str | Path | None, *, quiet: bool) -> Run:
+    if not isinstance(run.experiment.game, OneShotGame):
+        raise EmcomError("Only a one-shot game has a listener to teach. Use agent.start and agent.frozen here.")
+    lesson = {"agent.start": run.path.resolve().name, "agent.inherits": "speaker", "agent.frozen": "speaker"}
+    length = {"train.updates": updates, "train.eval_every": max(updates // _POINTS, 1), "train.cross_play": False}
+    settings = settings_from(flatten_changes(run.settings) | _ONE_PAIR_FOR_GOOD | lesson | length)
+    experiment = Experiment.build(settings, run.experiment.objects)
+    recorded = {section: values for section, values in in_use(settings).items() if section in run.settings}
+    info = {key: value for key, value in run.folder.info.items() if key != "format"}
+    info |= {"settings": recorded, "about": experiment.about(), **environment()}
+    plan = Plan(experiment, info, starting_weights(experiment, run.seeds, run.folder))
+    return plan.carry_out(unused_folder(f"{info['recipe']}-taught") if out is None else Path(out), quiet=quiet)

@@ -1,0 +1,62 @@
+"""Loads the user's own parts, named as `package.module:Name` or `path/file.py:Name`."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from emcom.errors import EmcomError
+
+
+def is_plugin(name: object) -> bool:
+    return isinstance(name, str) and ":" in name
+
+
+def load_plugin(name: str, noun: str, base: type | tuple[type, ...] | None = None) -> Any:
+    """A subclass of `base`, or without one anything that can be called."""
+    place, _, attribute = name.rpartition(":")
+    try:
+        found = getattr(_from_file(Path(place)) if place.endswith(".py") else importlib.import_module(place), attribute)
+    except (ImportError, AttributeError, OSError, SyntaxError, TypeError, ValueError) as error:
+        raise EmcomError(
+            f"Cannot load the {noun} '{name}': {error}. Name it as file.py:Name, or as module:Name with the module "
+            "on PYTHONPATH."
+        ) from None
+    if base is None:
+        if not callable(found):
+            raise EmcomError(f"'{name}' is not a {noun}. Name a function.")
+        return found
+    if not (isinstance(found, type) and issubclass(found, base)):
+        bases = " or ".join(f"emcom.{each.__name__}" for each in (base if isinstance(base, tuple) else (base,)))
+        raise EmcomError(f"'{name}' is not {'an' if noun[0] in 'aeiou' else 'a'} {noun}. Subclass {bases}.")
+    if missing := sorted({*getattr(found, "__abstractmethods__", ()), *getattr(found, "__abstractvars__", ())}):
+        raise EmcomError(f"The {noun} '{name}' still needs: {', '.join(missing)}.")
+    return found
+
+
+def _from_file(path: Path) -> ModuleType:
+    """Once for each content, so that a file that is edited in a notebook takes effect."""
+    path = path.expanduser().resolve()
+    source = path.read_bytes()
+    name = f"emcom_plugin_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def built(part: Any, name: str, key: str, *arguments: Any, **options: Any) -> Any:
+    """Calls the user's class, and blames a mismatch of its arguments on the setting `key`."""
+    try:
+        inspect.signature(part).bind(*arguments, **options)
+    except TypeError as error:
+        raise EmcomError(f"Cannot build '{name}': {error}. Check its constructor and {key}.") from None
+    return part(*arguments, **options)
