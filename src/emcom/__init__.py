@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from emcom.analysis import analyze as analyze
     from emcom.analysis import analyze_file as analyze_file
     from emcom.api.embedding import embed as embed
+    from emcom.api.pettingzoo import pettingzoo_env as pettingzoo_env
     from emcom.api.run import Run as Run
     from emcom.api.run import evaluate as evaluate
     from emcom.api.run import load as load
@@ -58,6 +59,7 @@ _NAMES = {
     "emcom.play.arena": ("Script",),
     "emcom.analysis": ("analyze", "analyze_file"),
     "emcom.api.embedding": ("embed",),
+    "emcom.api.pettingzoo": ("pettingzoo_env",),
     "emcom.api.run": ("Run", "evaluate", "load", "resume", "write_report"),
     "emcom.api.start": ("train",),
     "emcom.core.check": ("check_game",),

@@ -1,4 +1,5 @@
 import tomllib
+from importlib.util import find_spec
 
 import pytest
 
@@ -11,13 +12,16 @@ from emcom.settings.resolve import resolve
 from emcom.settings.sections import SECTIONS
 from emcom.training.experiment import Experiment
 
+RECIPES = [name for name in emcom.list_recipes() if name != "jaxmarl"]
+RECIPES.append(pytest.param("jaxmarl", marks=pytest.mark.skipif(not find_spec("jaxmarl"), reason="needs JaxMARL")))
+
 
 def written(tmp_path, text, name="mine.toml"):
     (tmp_path / name).write_text(text)
     return tmp_path / name
 
 
-@pytest.mark.parametrize("name", emcom.list_recipes())
+@pytest.mark.parametrize("name", RECIPES)
 def test_a_shown_recipe_is_complete_commented_and_the_same_run(name, tmp_path):
     shown = emcom.show(name)
     settings = resolve(written(tmp_path, shown)).settings
@@ -27,7 +31,7 @@ def test_a_shown_recipe_is_complete_commented_and_the_same_run(name, tmp_path):
     assert Experiment.build(settings).about()["game"]
 
 
-@pytest.mark.parametrize("name", emcom.list_recipes())
+@pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_has_a_paper_preset_and_schedules_that_outlast_a_stop(name):
     assert Experiment.build(resolve(name, "paper").settings).new_team(0)
     short, long = (in_use(resolve(name, changes={"train.updates": count}).settings) for count in (50, 100))

@@ -199,6 +199,8 @@ def test_the_records_test_the_claims_of_todays_studies():
 
 @pytest.mark.parametrize("name", emcom.list_studies())
 def test_a_built_in_study_passes_every_check(name):
+    if name == "jaxmarl":
+        pytest.importorskip("jaxmarl")
     arms, about = plan_study(name)
     assert arms
     assert about["claims"]

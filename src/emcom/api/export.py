@@ -6,6 +6,7 @@ import shlex
 import shutil
 import uuid
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +14,7 @@ import jax
 import numpy as np
 
 from emcom.api.probing import agents_of, require_channel
+from emcom.api.tensorboard import Log, check_logs
 from emcom.core.game import SteppedGame
 from emcom.core.turns import Questioning
 from emcom.data.hanab_live import record_text
@@ -50,9 +52,11 @@ class Export(NamedTuple):
 
 
 def export(run: "Run", out: str | Path, format: str, update: int | None, overwrite: bool) -> Export:
+    if format == "tensorboard":
+        return _tensorboard(run, out, update, overwrite)
     writers = {"csv": _csv, "elcc": _elcc, "marl-eval": _marl_eval, "hanab-live": _hanab_live}
     if format not in writers:
-        raise EmcomError(f"There is no format '{format}'. {suggest(format, writers)}")
+        raise EmcomError(f"There is no format '{format}'. {suggest(format, [*writers, 'tensorboard'])}")
     path = Path(out).expanduser()
     _check_free(run, path, format in ("elcc", "hanab-live"), overwrite)
     evaluator, everyone = agents_of(run, update)
@@ -235,6 +239,28 @@ def _hanab_live(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: 
     if not files:
         raise EmcomError("Every seed diverged. Export weights that were kept before then, with --update.")
     return files, [f"The first {_RECORDED_GAMES} sampled games of each seed. `emcom replay FILE` plays one through."]
+
+
+def _tensorboard(run: "Run", out: str | Path, update: int | None, overwrite: bool) -> Export:
+    """Laid out as training's own logs are, so that several runs can share a folder."""
+    path, curves = check_logs(out) / run.path.resolve().name, run.curves
+    if update is not None:
+        raise EmcomError("--update would have no effect: the logs hold the whole curves. Remove it.")
+    if not curves:
+        raise EmcomError(f"{run.path} has no curves. Resume it to write them again.")
+    if path.resolve() == run.path.resolve():
+        raise EmcomError(f"The logs would go into {path}, which is the run itself. Choose another --out.")
+    _check_free(run, path, True, overwrite)
+    with writing(path):
+        for old in path.glob("seed-*/events.out.tfevents.*"):
+            old.unlink()
+    metrics = {name: column for name, column in curves.items() if name not in ("seed", "update", "episodes")}
+    for seed in run.seeds:
+        with closing(Log(path, seed, 0)) as log:
+            for row in np.flatnonzero(curves["seed"] == seed):
+                point = {name: column[row] for name, column in metrics.items() if np.isfinite(column[row])}
+                log.add(int(curves["update"][row]), point)
+    return Export(path, [f"A log for each seed. View them with `tensorboard --logdir {shlex.quote(str(out))}`."])
 
 
 def _json(record: Any) -> str:

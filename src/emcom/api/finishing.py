@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from emcom.api.progress import progress_bar
+from emcom.api.tracking import Trackers
 from emcom.core.game import SteppedGame
 from emcom.cores import usable_cores
 from emcom.errors import Interrupted
@@ -26,14 +27,14 @@ _SAVED_EPISODES = 256
 _REPLAYED_SEEDS, _REPLAYS_A_SEED = 4, 3
 
 
-def finish(experiment: Experiment, folder: RunFolder, *, quiet: bool) -> None:
+def finish(experiment: Experiment, folder: RunFolder, *, quiet: bool, trackers: Trackers) -> None:
     """The caller holds the folder's lock."""
     use_compile_cache()
     try:
         evaluator = Evaluator(experiment)
         with progress_bar(folder.info["recipe"], experiment.settings.train.updates, quiet=quiet) as watch:
             loop = Loop(experiment, folder, partial(_point, evaluator))
-            loop.run(watch)
+            trackers.follow(loop, watch)
         _write_results(evaluator, folder, loop)
     except KeyboardInterrupt:
         raise Interrupted(f"Stopped, with progress saved. Go on with {resume_command(folder.path)}.") from None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from emcom.api.tracking import Callback, Trackers
 from emcom.errors import EmcomError
 from emcom.runs.files import plain, write_json
 from emcom.runs.folder import FORMAT, RunFolder
@@ -26,6 +27,11 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
+
+    def _repr_html_(self) -> str | None:
+        from emcom.report.notebook import framed
+
+        return framed(self.folder.report_path) if self.folder.results_are_current else None
 
     @property
     def path(self) -> Path:
@@ -48,6 +54,13 @@ class Run:
     def curves(self) -> dict[str, np.ndarray]:
         """The columns of `curves.csv`, which a data frame takes as they are."""
         return self.folder.curves
+
+    @property
+    def episodes(self) -> dict[str, np.ndarray]:
+        """The saved evaluation episodes as columns, with a row for each step of each agent in play."""
+        from emcom.runs.episodes import episode_columns
+
+        return episode_columns(self.folder)
 
     @cached_property
     def experiment(self) -> "Experiment":
@@ -74,13 +87,24 @@ class Run:
         extras = {"timing": self.folder.timing, "changes": dict(set or {})}
         return plain({"format": FORMAT, "recipe": self.folder.info["recipe"], **scores, **extras})
 
-    def resume(self, updates: int | None = None, *, quiet: bool = False) -> "Run":
-        """Trains on from the last checkpoint, to the planned number of updates or to a new total."""
+    def resume(
+        self,
+        updates: int | None = None,
+        *,
+        quiet: bool = False,
+        callback: Callback | None = None,
+        tensorboard: str | Path | None = None,
+    ) -> "Run":
+        """Trains on from the last checkpoint, to the planned number of updates or to a new total.
+
+        `callback` and `tensorboard` are as in `train`, and get the points after that checkpoint.
+        """
         from emcom.api.finishing import finish
         from emcom.settings.sections import TrainSettings
         from emcom.settings.validation import validate_section
         from emcom.training.checkpoint import read_checkpoint
 
+        trackers = Trackers(callback, tensorboard)
         with self.folder.lock():
             # Another process may have moved the run on since it was opened.
             self.folder = folder = RunFolder.open(self.path)
@@ -95,7 +119,7 @@ class Run:
             vars(self).pop("experiment", None)
             experiment = self.experiment
             write_json(folder.info_path, folder.info)
-            finish(experiment, folder, quiet=quiet)
+            finish(experiment, folder, quiet=quiet, trackers=trackers)
         return self
 
     def analyze(self, *, update: int | None = None, **options: Any) -> "dict[int, Analysis | None]":
@@ -175,7 +199,7 @@ class Run:
     def export(
         self, out: str | Path, format: str = "csv", *, update: int | None = None, overwrite: bool = False
     ) -> "Export":
-        """Writes the messages as "csv" or "elcc", the curves as "marl-eval", or games as "hanab-live"."""
+        """Writes messages as "csv" or "elcc", curves as "marl-eval" or "tensorboard", or games as "hanab-live"."""
         from emcom.api.export import export
 
         return export(self, out, format, update, overwrite)
@@ -190,9 +214,16 @@ def load(path: str | Path) -> Run:
     return Run(RunFolder.open(path))
 
 
-def resume(path: str | Path, updates: int | None = None, *, quiet: bool = False) -> Run:
+def resume(
+    path: str | Path,
+    updates: int | None = None,
+    *,
+    quiet: bool = False,
+    callback: Callback | None = None,
+    tensorboard: str | Path | None = None,
+) -> Run:
     """Short for `load(path).resume(updates)`."""
-    return load(path).resume(updates, quiet=quiet)
+    return load(path).resume(updates, quiet=quiet, callback=callback, tensorboard=tensorboard)
 
 
 def evaluate(path: str | Path, set: Mapping[str, Any] | None = None) -> dict[str, Any]:

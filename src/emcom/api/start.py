@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emcom.api.run import Run
+from emcom.api.tracking import Callback, Trackers
 from emcom.errors import EmcomError
 from emcom.runs.files import write_atomic
 from emcom.runs.folder import RunFolder
@@ -40,7 +41,7 @@ class Plan:
     start: bytes | None = None
     """The weights to start from."""
 
-    def carry_out(self, out: Path, *, quiet: bool) -> Run:
+    def carry_out(self, out: Path, *, quiet: bool, trackers: Trackers | None = None) -> Run:
         from emcom.api.finishing import finish
         from emcom.api.progress import say
         from emcom.data.objects import save_objects
@@ -52,7 +53,7 @@ class Plan:
                 write_atomic(folder.start_path, self.start)
             for note in self.info["about"]["notes"]:
                 say(note, quiet=quiet)
-            finish(self.experiment, folder, quiet=quiet)
+            finish(self.experiment, folder, quiet=quiet, trackers=trackers or Trackers())
         return Run(folder)
 
 
@@ -67,6 +68,8 @@ def train(
     set: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
+    callback: Callback | None = None,
+    tensorboard: str | Path | None = None,
 ) -> Run:
     """Trains a recipe, evaluates it under the controls, and writes a run folder with its report.
 
@@ -79,11 +82,15 @@ def train(
         set: Settings to change, as in `{"channel.vocab": 5}`.
         out: A new or empty folder. By default, a new one under `runs`.
         quiet: Show no progress.
+        callback: Is called with each point of the curves: the seed, the update and a dictionary of metrics.
+        tensorboard: A folder for TensorBoard logs, which several runs may share.
     """
+    trackers = Trackers(callback, tensorboard)
     if out is not None:
         RunFolder.check_free(out)
     plan = plan_run(recipe, data=data, seeds=seed_list(seeds, seed), updates=updates, preset=preset, set=set)
-    return plan.carry_out(unused_folder(plan.info["recipe"]) if out is None else Path(out), quiet=quiet)
+    folder = unused_folder(plan.info["recipe"]) if out is None else Path(out)
+    return plan.carry_out(folder, quiet=quiet, trackers=trackers)
 
 
 def plan_run(

@@ -10,8 +10,8 @@ from emcom.cli.options import KeptUpdate, RunPath
 
 def export(
     folder: RunPath,
-    out: Annotated[Path, Option(metavar="PATH", help="The file to write, or for elcc and hanab-live the folder.")],
-    format: Annotated[str, Option(metavar="NAME", help="csv, elcc, marl-eval or hanab-live.")] = "csv",
+    out: Annotated[Path, Option(metavar="PATH", help="The file for csv and marl-eval, or else the folder.")],
+    format: Annotated[str, Option(metavar="NAME", help="csv, elcc, marl-eval, tensorboard or hanab-live.")] = "csv",
     update: KeptUpdate = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace what is there.")] = False,
 ) -> None:

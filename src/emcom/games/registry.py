@@ -21,6 +21,7 @@ GAMES = {
     "guess-who": "emcom.games.dialogues.guess_who:GuessWho",
     "hanabi": "emcom.games.hanabi.game:Hanabi",
     "hats": "emcom.games.hats:Hats",
+    "jaxmarl": "emcom.games.jaxmarl:JaxMarl",
     "levers": "emcom.games.levers:Levers",
     "lineup": "emcom.games.pictures.rules:Lineup",
     "matching": "emcom.games.pictures.rules:Matching",
