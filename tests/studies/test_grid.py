@@ -98,7 +98,7 @@ def test_a_table_is_read_once_for_each_way_of_reading_it(monkeypatch):
         ({"agent.memory": [4, 8]}, {}, "agent.memory would have no effect"),
         ({"channel.vocab": [5]}, {"set": {"agent.memory": 4}}, "agent.memory would have no effect"),
         ({"channel.vocab": [5]}, {"set": {"channel.vocab": 4}}, "both set and in the grid"),
-        ({"channel.vocab": [5]}, {"on": "ray"}, "not available in this version"),
+        ({"channel.vocab": [5]}, {"on": "cloud"}, "is no place to run"),
         ({"channel.vocab": [5]}, {"on": "moon"}, "Use --on local"),
     ],
 )

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import jax
@@ -11,6 +12,8 @@ import pytest
 
 import emcom
 from emcom.errors import EmcomError
+from emcom.studies import on_local
+from emcom.training.loop import stop_requests
 from emcom.training.trainer import Trainer
 
 RATES = {"learner.learning_rate": [0.01, 0.02]}
@@ -141,14 +144,27 @@ def test_a_failed_run_spares_the_rest_and_is_retried(finished, lacking_both, com
     assert rows_of(lacking_both) == rows_of(finished.path)
 
 
-def test_ctrl_c_stops_the_whole_sweep_and_loses_nothing(finished, lacking_both, words, command, monkeypatch):
+@pytest.mark.parametrize(("cores", "begun"), [(2, [FIRST]), (4, [FIRST, SECOND])])
+def test_arms_fill_the_cores_and_ctrl_c_loses_nothing(
+    finished, lacking_both, words, command, monkeypatch, cores, begun
+):
     advance = Trainer.advance
+    # It opens, and presses Ctrl-C, only once that many arms are training at the same time.
+    together = threading.Barrier(len(begun), lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
+
+    def interrupted(*given):
+        advance(*given)
+        together.wait(60)
+        with stop_requests() as stop:
+            stop.wait(60)
+
+    monkeypatch.setattr(on_local, "usable_cores", lambda: cores)
     arguments = [*words, "--updates=20", "--grid=learner.learning_rate=0.01,0.02", "--out", lacking_both]
     with monkeypatch.context() as patched:
-        patched.setattr(Trainer, "advance", lambda *given: (advance(*given), signal.raise_signal(signal.SIGINT)))
+        patched.setattr(Trainer, "advance", interrupted)
         status, _, error = command(*arguments)
     assert (status, f"`emcom resume {lacking_both}`" in error) == (130, True)
-    assert [path.parent.name for path in lacking_both.glob("*/checkpoint.safetensors")] == [FIRST]
+    assert sorted(path.parent.name for path in lacking_both.glob("*/checkpoint.safetensors")) == begun
     assert set(emcom.load_sweep(lacking_both).table["status"]) == {"unfinished"}
     assert command("resume", lacking_both, "--updates=30")[0] == 2
     assert command(*arguments)[0] == 0
@@ -158,7 +174,8 @@ def test_ctrl_c_stops_the_whole_sweep_and_loses_nothing(finished, lacking_both, 
 def test_a_running_sweep_is_locked_and_a_killed_one_resumes(finished, words, command, snapshot, tmp_path):
     folder, second = tmp_path / "sweep", tmp_path / "sweep" / "updates=600"
     arguments = [*words, "--grid=train.updates=20,600", "--set=train.checkpoint_every=20", f"--out={folder}"]
-    process = subprocess.Popen([sys.executable, "-m", "emcom", *arguments, "--quiet"])
+    one_by_one = "import emcom.cli, emcom.studies.on_local as place; place.usable_cores = lambda: 1; emcom.cli.main()"
+    process = subprocess.Popen([sys.executable, "-c", one_by_one, *arguments, "--quiet"])
     try:
         while not (second / "checkpoint.safetensors").exists() and process.poll() is None:
             time.sleep(0.005)

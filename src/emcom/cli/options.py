@@ -17,5 +17,10 @@ KeptUpdate = Annotated[
 Preset = Annotated[str | None, Option(metavar="NAME", help="A preset, such as `paper` for the published sizes.")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Where to write. By default, a folder under runs/.")]
+Place = Annotated[str, Option(metavar="WHERE", help="Where to train the arms: local, ray or slurm.")]
+Address = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="The Ray cluster. By default RAY_ADDRESS, or one started here.")
+]
+Slurm = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="An option for each Slurm job. Repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]

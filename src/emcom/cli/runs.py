@@ -8,19 +8,22 @@ from typer import Argument, Option
 
 import emcom
 from emcom.cli.options import (
+    Address,
     Changes,
     Data,
     FirstSeed,
     Json,
     Out,
+    Place,
     Preset,
     Quiet,
     RecipeName,
     RunPath,
     Seeds,
+    Slurm,
     Updates,
 )
-from emcom.cli.studies import close_sweep
+from emcom.cli.studies import close_sweep, place_options
 from emcom.settings.recipes import parse_assignments
 
 if TYPE_CHECKING:
@@ -55,16 +58,26 @@ def train(
     _close(run, as_json)
 
 
-def resume(folder: RunPath, updates: Updates = None, as_json: Json = False, quiet: Quiet = False) -> None:
+def resume(
+    folder: RunPath,
+    updates: Updates = None,
+    on: Place = "local",
+    address: Address = None,
+    slurm: Slurm = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
     """Carry on a run from its last checkpoint, or finish a sweep or a study."""
     from emcom.studies.folder import is_sweep
 
     if not is_sweep(folder):
+        if on != "local" or address or slurm:
+            raise emcom.EmcomError(f"--on, --address and --slurm are for sweeps, and {folder} is none. Leave them out.")
         _close(emcom.resume(folder, updates, quiet=quiet), as_json)
     elif updates is not None:
         raise emcom.EmcomError(f"--updates extends one run, but {folder} is a sweep. Name a run inside it.")
     else:
-        close_sweep(emcom.load_sweep(folder).resume(quiet=quiet), as_json)
+        close_sweep(emcom.load_sweep(folder).resume(quiet=quiet, **place_options(on, address, slurm)), as_json)
 
 
 def evaluate(folder: RunPath, changes: Changes = None, as_json: Json = False) -> None:

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from emcom.studies.sweeps import Sweep
 
 Grid = Annotated[list[str] | None, Option(metavar="KEY=A,B,C", help="Values to try. Repeatable.")]
-Place = Annotated[str, Option(metavar="WHERE", help="Where to train. Only local is available.")]
 StudyName = Annotated[str, Argument(metavar="STUDY", help="A name from `emcom list`, or a TOML file.")]
 StudySeeds = Annotated[int | None, Option(metavar="N", help="Seeds an arm, in place of the study's own.")]
 
@@ -27,7 +26,9 @@ def sweep(
     updates: options.Updates = None,
     preset: options.Preset = None,
     changes: options.Changes = None,
-    on: Place = "local",
+    on: options.Place = "local",
+    address: options.Address = None,
+    slurm: options.Slurm = None,
     out: options.Out = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
@@ -44,7 +45,8 @@ def sweep(
         "updates": updates,
         "preset": preset,
     }
-    close_sweep(emcom.sweep(recipe, axes, set=fixed, on=on, out=out, quiet=quiet, **training), as_json)
+    where = place_options(on, address, slurm)
+    close_sweep(emcom.sweep(recipe, axes, set=fixed, out=out, quiet=quiet, **where, **training), as_json)
 
 
 def reproduce(
@@ -53,12 +55,16 @@ def reproduce(
     seeds: StudySeeds = None,
     updates: options.Updates = None,
     data: options.Data = None,
+    on: options.Place = "local",
+    address: options.Address = None,
+    slurm: options.Slurm = None,
     out: options.Out = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Run a study and test its claims."""
-    done = emcom.reproduce(study, preset=preset, seeds=seeds, updates=updates, data=data, out=out, quiet=quiet)
+    where = place_options(on, address, slurm)
+    done = emcom.reproduce(study, preset=preset, seeds=seeds, updates=updates, data=data, out=out, quiet=quiet, **where)
     close_sweep(done, as_json)
 
 
@@ -68,6 +74,12 @@ def publish(
 ) -> None:
     """Keep studies' records, and write a Markdown page of their results."""
     print(emcom.publish(*folders or [], docs=docs))
+
+
+def place_options(on: str, address: str | None, slurm: list[str] | None) -> dict[str, Any]:
+    from emcom.settings.recipes import parse_assignments
+
+    return {"on": on, "address": address, "slurm": parse_assignments(slurm or [])}
 
 
 def close_sweep(done: "Sweep", as_json: bool) -> None:

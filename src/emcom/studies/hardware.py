@@ -14,7 +14,8 @@ from emcom.plurals import counted
 def describe_hardware() -> str:
     device, cores = jax.devices()[0], counted(usable_cores(), "core")
     if device.platform != "cpu":
-        return f"{device.device_kind}, with {cores}"
+        count = jax.local_device_count()
+        return f"{f'{count} x ' if count > 1 else ''}{device.device_kind}, with {cores}"
     model = platform.machine()
     with suppress(OSError):
         if found := re.search(r"^model name\s*:\s*(.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):

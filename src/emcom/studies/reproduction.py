@@ -1,6 +1,7 @@
 """Runs a study: its arms, then its evaluations, then its claims."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from emcom.settings.recipes import find, lineage, read_toml
 from emcom.settings.resolve import Flat, flatten_changes
 from emcom.studies.arms import Arm, Family, blaming, plan_arms
 from emcom.studies.catalogue import STUDIES, find_study
+from emcom.studies.places import Where
 from emcom.studies.study_file import Study, read_study
 from emcom.studies.sweeps import Sweep, start
 
@@ -23,6 +25,9 @@ def reproduce(
     seeds: int | None = None,
     updates: int | None = None,
     data: Any = None,
+    on: str = "local",
+    address: str | None = None,
+    slurm: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
 ) -> Sweep:
@@ -35,9 +40,12 @@ def reproduce(
         updates: How many updates every arm gets, in place of the study's own.
         data: A table for the arms to talk about.
         out: A new or empty folder, or one that holds this study. By default, one under `runs`.
+
+    `on`, `address` and `slurm` say where to train, as in `emcom.sweep`.
     """
+    where = Where(on, address, slurm)
     arms, about = plan_study(study, preset=preset, seeds=seeds, updates=updates, data=data)
-    return start(find_study(study).stem, arms, about, out, quiet=quiet)
+    return start(find_study(study).stem, arms, about, out, where, quiet=quiet)
 
 
 def plan_study(

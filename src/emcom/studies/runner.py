@@ -1,45 +1,86 @@
-"""Does whatever a sweep's folder still lacks, one run after another."""
+"""Does whatever a sweep's folder still lacks. A `Place` trains the runs; all the rest happens here."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 
 from emcom.api.progress import say
 from emcom.api.run import Run, load
 from emcom.errors import EmcomError, Interrupted
 from emcom.runs.files import write_atomic
-from emcom.runs.folder import resume_command
+from emcom.runs.folder import RunFolder, resume_command
+from emcom.studies.attempts import Outcome, attempt
 from emcom.studies.folder import SweepFolder
-from emcom.studies.hardware import describe_hardware
+from emcom.studies.places import Place, Where
 from emcom.studies.results import Results
 from emcom.training.inheritance import starting_weights
+from emcom.training.loop import stop_requests
 
 
 class Runner:
     """The caller holds the folder's lock."""
 
-    def __init__(self, folder: SweepFolder, *, quiet: bool) -> None:
-        self.folder, self.progress, self.quiet = folder, folder.read_progress(), quiet
+    def __init__(self, folder: SweepFolder, where: Where, *, quiet: bool) -> None:
+        self.folder, self.where, self.progress, self.quiet = folder, where, folder.read_progress(), quiet
+        self.headings = {name: f"Run {n} of {len(folder.arms)}: {name}" for n, name in enumerate(folder.arms, 1)}
         self.notes: set[str] = set()
 
     def run(self) -> None:
+        after_stop = "Stopped, with progress saved."
         try:
-            self._train_all()
+            # Slurm jobs may have ended while no command was waiting, and have their hardware and time to tell.
+            if (unfinished := self._unfinished()) or self.where.on == "slurm":
+                with self.where.open(self.folder, quiet=self.quiet) as place:
+                    after_stop = place.after_stop
+                    self._train_all(unfinished, place)
             self._evaluate_all()
             Results(self.folder).write()
         except KeyboardInterrupt:
-            raise Interrupted(f"Stopped, with progress saved. Go on with {resume_command(self.folder.path)}.") from None
+            raise Interrupted(f"{after_stop} Go on with {resume_command(self.folder.path)}.") from None
 
-    def _train_all(self) -> None:
-        for number, name in enumerate(self.folder.arms, 1):
-            heading = f"Run {number} of {len(self.folder.arms)}: {name}"
-            if self.folder.finished_run(name):
-                say(f"{heading} has finished already.", quiet=self.quiet)
-                continue
-            with self._step(name, heading):
-                self._train(name)
+    def _unfinished(self) -> list[str]:
+        finished = [name for name in self.folder.arms if self.folder.finished_run(name)]
+        for name in finished:
+            say(f"{self.headings[name]} has finished already.", quiet=self.quiet)
+        return [name for name in self.folder.arms if name not in finished]
 
-    def _train(self, name: str) -> None:
+    def _train_all(self, unfinished: list[str], place: Place) -> None:
+        waiting = []
+        for name in unfinished:
+            if name in place.running:
+                say(f"{self.headings[name]} has a job already.", quiet=self.quiet)
+            else:
+                waiting.append(name)
+        with stop_requests() as stop:
+            while (waiting or place.running) and not stop.is_set():
+                if place.has_room() and (ready := self._next_ready(waiting, place)):
+                    waiting.remove(ready)
+                    self._start(ready, place)
+                else:
+                    for name, outcome in place.collect():
+                        self._end(name, outcome)
+            if stop.is_set():
+                for name, outcome in place.stop():
+                    self._end(name, outcome)
+                raise KeyboardInterrupt
+
+    def _next_ready(self, waiting: list[str], place: Place) -> str | None:
+        """The first arm that does not start from one above it which is still to end."""
+        to_end = set(place.running)
+        for name in waiting:
+            if self.folder.arms[name]["run"]["settings"]["agent"].get("start") not in to_end:
+                return name
+            to_end.add(name)
+        return None
+
+    def _start(self, name: str, place: Place) -> None:
+        say(self.headings[name], quiet=self.quiet)
+        prepared = attempt(partial(self._prepare, name))
+        # This machine's hardware need not be what trains it.
+        self._record(name, Outcome(failure=prepared.failure, seconds=prepared.seconds))
+        if not prepared.failure:
+            place.start(name)
+
+    def _prepare(self, name: str) -> None:
+        """Leaves the run's folder with all that training needs."""
         if not self.folder.has_run(name):
             if self.folder.arms[name]["table"]:
                 raise EmcomError("Its folder is missing. Give the first command again, with its --data.")
@@ -56,35 +97,39 @@ class Runner:
         # Evaluations describe the weights that are about to change.
         saved = self.progress.evaluations
         self.progress.evaluations = {key: found for key, found in saved.items() if found["arm"] != name}
-        # After a kill, only the run itself knows how long it had taken.
-        timing = run.folder.timing
-        spent = (timing["compile_s"] or 0) + (timing["train_s"] or 0)
-        self.progress.seconds[name] = max(self.progress.seconds.get(name, 0), spent)
-        self.folder.save_progress(self.progress)
-        run.resume(quiet=self.quiet)
+
+    def _end(self, name: str, outcome: Outcome) -> None:
+        spent = 0.0
+        if finished := self.folder.finished_run(name):
+            say(f"{name} has finished.", quiet=self.quiet)
+            spent = _seconds_spent(finished)
+        self._record(name, outcome, spent)
 
     def _evaluate_all(self) -> None:
         results = Results(self.folder)
         for name, wanted in self.folder.evaluations.items():
             if name not in results.evaluations and wanted["arm"] in results.runs:
-                with self._step(name, f"Evaluation {name}, of {wanted['arm']}"):
-                    summary = Run(results.runs[wanted["arm"]]).evaluate(wanted["set"])
-                    self.progress.evaluations[name] = {"arm": wanted["arm"], **summary}
+                say(f"Evaluation {name}, of {wanted['arm']}", quiet=self.quiet)
+                self._record(name, attempt(partial(self._evaluate, name, Run(results.runs[wanted["arm"]]))))
 
-    @contextmanager
-    def _step(self, name: str, heading: str) -> Iterator[None]:
-        """Times one piece of work, and records its failure so that the rest can go on."""
-        say(heading, quiet=self.quiet)
-        progress, started = self.progress, time.perf_counter()
+    def _evaluate(self, name: str, run: Run) -> None:
+        wanted = self.folder.evaluations[name]
+        self.progress.evaluations[name] = {"arm": wanted["arm"], **run.evaluate(wanted["set"])}
+
+    def _record(self, name: str, outcome: Outcome, spent: float = 0) -> None:
+        """`spent` is the run's own count of seconds, which alone includes attempts that were killed."""
+        progress = self.progress
         progress.failures.pop(name, None)
-        if (hardware := describe_hardware()) not in progress.hardware:
-            progress.hardware.append(hardware)
-        try:
-            yield
-        except Exception as error:
-            cause = str(error) if isinstance(error, EmcomError) else f"{type(error).__name__}: {error}"
-            progress.failures[name] = cause
-            say(f"{name} failed: {cause}", quiet=self.quiet)
-        finally:
-            progress.seconds[name] = progress.seconds.get(name, 0) + time.perf_counter() - started
-            self.folder.save_progress(progress)
+        if outcome.failure:
+            progress.failures[name] = outcome.failure
+            say(f"{name} failed: {outcome.failure}", quiet=self.quiet)
+        if outcome.hardware and outcome.hardware not in progress.hardware:
+            progress.hardware.append(outcome.hardware)
+        seconds = progress.seconds.get(name, 0) + outcome.seconds * outcome.share
+        progress.seconds[name] = max(seconds, spent * outcome.share)
+        self.folder.save_progress(progress)
+
+
+def _seconds_spent(run: RunFolder) -> float:
+    timing = run.summary.get("timing") or {}
+    return (timing.get("compile_s") or 0) + (timing.get("train_s") or 0)

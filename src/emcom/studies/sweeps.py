@@ -13,6 +13,7 @@ from emcom.runs.folder import locked
 from emcom.settings.resolve import flatten_changes
 from emcom.studies.arms import Arm, Family, describe_arms, plan_arms
 from emcom.studies.folder import SweepFolder
+from emcom.studies.places import Where
 from emcom.studies.results import REPORT_FILE, Results
 
 
@@ -54,13 +55,22 @@ class Sweep:
         """The contents of a study's `claims.json`."""
         return Results(self.folder).claims
 
-    def resume(self, *, quiet: bool = False) -> "Sweep":
-        """Finishes what was stopped and retries what failed."""
+    def resume(
+        self,
+        *,
+        on: str = "local",
+        address: str | None = None,
+        slurm: Mapping[str, Any] | None = None,
+        quiet: bool = False,
+    ) -> "Sweep":
+        """Finishes what was stopped and retries what failed. The arguments are those of `emcom.sweep`."""
+        where = Where(on, address, slurm)
+
         from emcom.studies.runner import Runner
 
         with locked(self.path):
             self.folder = SweepFolder.open(self.path)
-            Runner(self.folder, quiet=quiet).run()
+            Runner(self.folder, where, quiet=quiet).run()
         return self
 
     def report(self, out: str | Path | None = None) -> Path:
@@ -91,6 +101,8 @@ def sweep(
     preset: str | None = None,
     set: Mapping[str, Any] | None = None,
     on: str = "local",
+    address: str | None = None,
+    slurm: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
 ) -> Sweep:
@@ -100,14 +112,14 @@ def sweep(
 
     Args:
         grid: The values to try for each setting, as in `{"channel.vocab": [5, 10]}`.
-        on: Where to train. Only "local" is available.
+        on: Where to train. "local" is this machine; "ray" and "slurm" are clusters.
+        address: The Ray cluster. By default `RAY_ADDRESS`, or else one that is started on this machine.
+        slurm: Options for each Slurm job, as in `{"partition": "gpu", "time": 120}`.
         out: A new or empty folder, or one that holds this sweep. By default, one under `runs`.
 
     The other arguments are those of `emcom.train`.
     """
-    if on != "local":
-        reason = "is not available in this version" if on in ("ray", "slurm") else "is no place to run"
-        raise EmcomError(f"--on {on} {reason}. Use --on local, which trains on this machine.")
+    where = Where(on, address, slurm)
     if not grid or not isinstance(grid, Mapping):
         raise EmcomError("A sweep needs a grid, such as --grid channel.vocab=5,10,20.")
     family = Family(
@@ -120,11 +132,11 @@ def sweep(
         grid=grid,
     )
     arms = plan_arms([family])
-    return start(arms[0].plan.info["recipe"], arms, None, out, quiet=quiet)
+    return start(arms[0].plan.info["recipe"], arms, None, out, where, quiet=quiet)
 
 
 def start(
-    name: str, arms: Sequence[Arm], study: dict[str, Any] | None, out: str | Path | None, *, quiet: bool
+    name: str, arms: Sequence[Arm], study: dict[str, Any] | None, out: str | Path | None, where: Where, *, quiet: bool
 ) -> Sweep:
     """Writes every arm's untrained run, so that the folder alone can be resumed, and then trains them."""
     from emcom.data.objects import save_objects
@@ -140,5 +152,5 @@ def start(
         for arm in arms:
             if not folder.has_run(arm.name):
                 folder.add_run(arm.name, save_objects(arm.table) if arm.table else None, arm.plan.start)
-        Runner(folder, quiet=quiet).run()
+        Runner(folder, where, quiet=quiet).run()
     return Sweep(folder)

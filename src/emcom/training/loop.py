@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from statistics import fmean
 
 from emcom.cores import usable_cores
@@ -24,6 +25,7 @@ Watcher = Callable[[int, float | None], None]
 """Is told the number of updates done, and the latest mean score."""
 
 _CHUNK_SECONDS = 0.5
+_STOP: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 class Loop:
@@ -50,7 +52,7 @@ class Loop:
         history, settings = self.history, self.settings
         periods = [period for period in (settings.eval_every, settings.checkpoint_every, settings.keep_every) if period]
         with (
-            _stop_requests() as stop,
+            stop_requests() as stop,
             ThreadPoolExecutor(usable_cores()) as workers,
             ThreadPoolExecutor(1) as self.measurer,
         ):
@@ -139,8 +141,14 @@ class Loop:
 
 
 @contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turns the first Ctrl-C, or a scheduler's SIGTERM, into a flag. A second one acts at once."""
+def stop_requests() -> Iterator[threading.Event]:
+    """Turns the first Ctrl-C, or a scheduler's SIGTERM, into a flag. A second one acts at once.
+
+    An inner block shares the flag of an outer one, also in a thread that was given the outer one's context.
+    """
+    if outer := _STOP.get():
+        yield outer
+        return
     stop = threading.Event()
     in_main = threading.current_thread() is threading.main_thread()
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main}
@@ -155,7 +163,11 @@ def _stop_requests() -> Iterator[threading.Event]:
 
     for number in usual:
         signal.signal(number, request)
+    entered = _STOP.set(stop)
     try:
         yield stop
     finally:
+        # Threads that share the flag must not train on when the block fails.
+        stop.set()
+        _STOP.reset(entered)
         restore()
