@@ -11,7 +11,7 @@ from jaxtyping import Bool, PRNGKeyArray, Shaped
 from pettingzoo import ParallelEnv
 
 from emcom.errors import EmcomError
-from emcom.play.outsiders import Outlook, Table
+from emcom.play.outsiders import Outlook, Position, Table
 from emcom.runs.files import plain
 from emcom.training.compiling import KEY_KIND
 
@@ -23,6 +23,9 @@ class GameEnv(ParallelEnv):
     """An agent is a seat, which lasts all episode even where its holders come and go."""
 
     render_mode = None
+    _position: Position
+    _time: int
+    _round: int
 
     def __init__(self, table: Table, name: str) -> None:
         self.table, self.metadata = table, {"name": name, "render_modes": [], "is_parallelizable": True}
@@ -61,19 +64,19 @@ class GameEnv(ParallelEnv):
         if not self.agents:
             raise EmcomError("No episode is under way. Call reset() first.")
         table, names = self.table, self.agents
-        chosen = {part: self._gathered(actions, part) for part in self._parts}
+        chosen: dict[str, Any] = {part: self._gathered(actions, part) for part in self._parts}
         rewards, running = np.zeros(len(names)), True
         if self._talks:
             self._position, prices = table.talk(self._position, chosen["message"], self._key())
             rewards -= np.asarray(prices)
         if self._acts:
-            self._position, earned, running = table.act(self._position, chosen["action"], self._key())
-            rewards += np.asarray(earned)
+            self._position, earned, goes_on = table.act(self._position, chosen["action"], self._key())
+            rewards, running = rewards + np.asarray(earned), bool(goes_on)
         self._time, self._round = (self._time + 1, 0) if self._acts else (self._time, self._round + 1)
         self._look()
         observations, infos = self._observations()
         ended = not running or self._time == table.game.steps
-        truncated = ended and bool(running) and table.game.endless
+        truncated = ended and running and table.game.endless
         if ended:
             self.agents, measures = [], plain(jax.device_get(table.measure(self._position)))
             infos = {agent: info | {"measures": measures} for agent, info in infos.items()}
@@ -97,7 +100,9 @@ class GameEnv(ParallelEnv):
         return self.table.channel.connected and self._round < self.table.channel.rounds
 
     def _key(self) -> PRNGKeyArray:
-        return jax.random.wrap_key_data(self._rng.integers(2**32, size=2, dtype=np.uint32), impl=KEY_KIND)
+        return jax.random.wrap_key_data(
+            jax.device_put(self._rng.integers(2**32, size=2, dtype=np.uint32)), impl=KEY_KIND
+        )
 
     def _begin(self) -> None:
         self._position, self._time, self._round = self.table.reset(self._key()), 0, 0

@@ -12,7 +12,7 @@ from pydantic import Field, JsonValue
 
 from emcom.core.game import Continuous, Discrete, SteppedGame, derived
 from emcom.errors import EmcomError, suggest
-from emcom.games.jaxmarl_environment import Environment, choice_counts, flat_views, make_environment
+from emcom.games.jaxmarl_environment import Environment, broadcasting, choice_counts, flat_views, make_environment
 
 
 class State(NamedTuple):
@@ -54,6 +54,7 @@ class JaxMarl(SteppedGame):
     def actions(self) -> Discrete | Continuous:
         return self.made.actions
 
+    @broadcasting()
     def reset(self, key: PRNGKeyArray) -> State:
         views, world = self.made.rules.reset(key)
         return State(jax.tree.map(jnp.asarray, world), self._padded(views), jnp.zeros(self.agents, bool))
@@ -68,6 +69,7 @@ class JaxMarl(SteppedGame):
     def observe(self, state: State) -> Float[Array, "agents features"]:
         return state.views
 
+    @broadcasting()
     def legal(self, state: State) -> Bool[Array, "agents *parts choices"]:
         if isinstance(self.actions, Continuous):
             return super().legal(state)
@@ -87,6 +89,7 @@ class JaxMarl(SteppedGame):
         """A finished agent stays present, since it may still share in rewards, but nobody hears it."""
         return super().hears(state) & ~state.finished[None]
 
+    @broadcasting()
     def step(
         self, state: State, actions: Shaped[Array, "agents ..."], key: PRNGKeyArray
     ) -> tuple[State, Float[Array, " agents"], Bool[Array, ""]]:

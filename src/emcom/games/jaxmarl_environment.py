@@ -4,8 +4,9 @@ import hashlib
 import inspect
 import io
 import json
-from collections.abc import Callable
-from contextlib import redirect_stdout
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from operator import itemgetter
@@ -37,12 +38,19 @@ class Environment:
     """From a state to each agent's legal actions, where some are not."""
 
 
+@contextmanager
+def broadcasting() -> Iterator[None]:
+    """JaxMARL's rules mix arrays of different ranks, which JAX can be told to refuse."""
+    with jax.numpy_rank_promotion("allow"):
+        yield
+
+
 @cache
+@broadcasting()
 def make_environment(name: str, options: str) -> Environment:
     """Cached, because JaxMARL's compiled methods belong to the instance."""
     try:
-        # It prints as it loads, which would spoil `--json`.
-        with redirect_stdout(io.StringIO()):
+        with _streams_kept():
             import jaxmarl
     except ImportError as error:
         raise EmcomError(f"This game needs JaxMARL ({error}). Run: pip install 'emcom[jaxmarl]'") from None
@@ -77,6 +85,18 @@ def flat_views(views: PyTree, agents: list[Any]) -> list[Float[Array, " features
 def choice_counts(space: Any) -> list[int]:
     """For each part of a discrete action."""
     return np.asarray(space.num_categories).tolist() if space.shape else [int(space.n)]
+
+
+@contextmanager
+def _streams_kept() -> Iterator[None]:
+    """Loading JaxMARL resets the standard streams, which would mute a notebook, and prints, which spoils `--json`."""
+    names = ("stdout", "stderr", "__stdout__")
+    usual = {name: vars(sys)[name] for name in names}
+    vars(sys).update(stdout=io.StringIO(), __stdout__=io.StringIO())
+    try:
+        yield
+    finally:
+        vars(sys).update(usual)
 
 
 def _with_maps(name: str, options: dict[str, Any]) -> dict[str, Any]:
