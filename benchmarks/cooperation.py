@@ -23,7 +23,7 @@ SWITCH_ORACLE = 20 / 27
 CROWDS = (10, 100, 1000)
 
 DIAL = Peer("DIAL", "switch.switch_cnet", "peer_dial.py")
-JAXMARL = Peer("JaxMARL", "jaxmarl", "switch_steps.py")
+JAXMARL = Peer("JaxMARL", "jaxmarl", "game_steps.py")
 IC3NET = Peer("IC3Net", "ic3net_envs, multi_processing", "peer_traffic.py")
 
 LIKE_DIAL = "switch-dial --preset=paper"
@@ -52,7 +52,11 @@ def solve(bench: Bench) -> None:
 
 def targets(bench: Bench) -> None:
     """Each recipe's speed, and the seconds until its curve reaches its target."""
-    for words, target in TARGETS.items():
+    time_to_targets(bench, TARGETS)
+
+
+def time_to_targets(bench: Bench, targets: dict[str, float]) -> None:
+    for words, target in targets.items():
         # It trains on a little, so that a recipe that is done at its first checkpoint has a speed too.
         run = bench.reach(words, target, cache=f"target of {words}", linger=1)
         row(f"`{words}` to {target} from a cold start, seconds ({run['note']})", [run], "seconds")
@@ -61,11 +65,15 @@ def targets(bench: Bench) -> None:
 
 def steps(bench: Bench) -> None:
     """The switch riddle's rules alone, against JaxMARL."""
-    peers, ours, length = [], [], ("--seconds", bench.options.seconds)
+    race_rules(bench, "switch")
+
+
+def race_rules(bench: Bench, game: str) -> None:
+    peers, ours, length = [], [], (game, "--seconds", bench.options.seconds)
     for _ in range(bench.options.repeats):
         peers.append(bench.peer(JAXMARL, "jaxmarl", *length))
         ours.append(measure(sys.executable, HERE / JAXMARL.script, "emcom", *length))
-    row("Switch riddle against JaxMARL, episodes padded to six days, steps/s", ours, "padded", peers)
+    row(f"The rules of {game} against JaxMARL, episodes padded to one length, steps/s", ours, "padded", peers)
     row("The same with each episode restarted as it ends", ours, "restarted", peers)
 
 

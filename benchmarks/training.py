@@ -14,10 +14,16 @@ import cooperation
 import grounded
 import referential
 import startup
+import sweeps
+import turns
 from bench import HEADER, Bench
 from measuring import measure
 
-PARTS = {part.__name__: part for module in (referential, cooperation, grounded, startup) for part in module.PARTS}
+PARTS = {
+    part.__name__: part
+    for module in (referential, cooperation, turns, grounded, startup, sweeps)
+    for part in module.PARTS
+}
 
 PEAK = """
 import json, time, jax, numpy as np

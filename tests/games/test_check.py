@@ -68,3 +68,25 @@ def test_sound_games_pass(game):
 def test_faults_are_named(methods, fault):
     with pytest.raises(emcom.EmcomError, match=fault):
         emcom.check_game(broken(**methods))
+
+
+def test_an_observation_that_leaks_a_secret_is_named():
+    class Peeking(emcom.SteppedGame):
+        agents: int = 2
+        steps: int = 2
+        actions = emcom.Discrete(2)
+
+        def reset(self, key):
+            return jax.random.uniform(key, (2,))
+
+        def observe(self, state):
+            return jnp.stack([state[:1], state.sum(keepdims=True)])
+
+        def step(self, state, actions, key):
+            return state, jnp.zeros(2), False
+
+        def redrawn_for(self, state, seat, key):
+            return state.at[1 - seat].set(jax.random.uniform(key))
+
+    with pytest.raises(emcom.EmcomError, match="agent 1's observation"):
+        emcom.check_game(Peeking())

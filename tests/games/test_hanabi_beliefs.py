@@ -10,6 +10,7 @@ import pytest
 
 from emcom.games.hanabi.beliefs import v0, v1
 from emcom.games.hanabi.game import Hanabi
+from emcom.games.hanabi.views import prospects
 
 TINY = {"colours": 2, "ranks": 3, "hand": 2, "tokens": 3, "lives": 3}
 DECK = np.array([0, 4, 3, 0, 1, 2, 3, 5, 0, 1, 3, 4])
@@ -74,3 +75,14 @@ def test_v1_knows_that_two_slots_cannot_hold_one_card():
     table = table._replace(hands=table.hands._replace(could_be=jnp.array([[only_the_red_three, any_three], [63, 63]])))
     assert v0(table)[0, 1].tolist() == [0, 0, 0.5, 0, 0, 0.5]
     assert v1(table)[0, 1, 5] > 0.98
+
+
+def test_counting_bits_gives_what_weighing_v0_does():
+    game = Hanabi(**TINY)
+    state = game.dealt_from(jnp.array(DECK))
+    for move in (PLAY_OLDEST, HINT_YELLOW, PLAY_NEWEST):
+        state = eqx.filter_jit(Hanabi.step)(game, state, jnp.full(2, move), None)[0]
+    for whose in ((), (0, state.table.hands.cards[1:])):
+        by_bits, weighed = (eqx.filter_jit(prospects)(game.rules, state.table, belief, *whose) for belief in (None, v0(state.table)))
+        assert np.array(by_bits) == pytest.approx(np.array(weighed), abs=1e-6)
+        assert 0 < np.mean(by_bits) < 1

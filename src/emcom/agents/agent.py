@@ -83,6 +83,8 @@ class Sizes(NamedTuple):
     """Their number of values, if the agent is to guess them."""
     shown: Any = None
     """In a game of questions, what each seat is `Shown`, as shapes."""
+    yes_or_no: bool = False
+    """Whether its answers have two symbols."""
     q_values: bool = False
     """Whether the learner reads the outputs for actions as Q-values."""
 

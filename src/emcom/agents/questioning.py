@@ -1,81 +1,23 @@
 """The two agents of Guess Who and of the multimodal game: one asks and picks, and the other sees the target."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from emcom.agents.agent import Decision, Percept, Role, Roles, Shake, Sizes
-from emcom.agents.layers import CELLS, Cell, CellState, Linear, normalised, weights, zeros
-from emcom.agents.vision import is_picture, patches
+from emcom.agents.layers import CELLS, Cell, CellState, Linear, normalised
+from emcom.agents.looks import Encoder, Looks
 from emcom.core.samplers import ILLEGAL
-from emcom.core.turns import Shown, Texts, as_real
+from emcom.core.turns import Shown
 from emcom.settings.sections import AgentSettings
 
-_REGIONS_A_SIDE = 4
-_MOST_ENCODED_AT_ONCE = 256
-
-
-class Looks(NamedTuple):
-    """Things, each encoded in parts: a picture's regions, or a text's words."""
-
-    parts: Float[Array, "things parts hidden"]
-    counted: Bool[Array, "things parts"]
-    whole: Float[Array, "things hidden"]
-    visible: Bool[Array, " things"] | None = None
-
-    def attention(self, query: Float[Array, " hidden"]) -> Float[Array, "things parts"]:
-        return jax.nn.softmax(jnp.where(self.counted, self.parts @ query / len(query) ** 0.5, ILLEGAL))
-
-
-class Encoder(eqx.Module):
-    weight: Float[Array, "..."]
-    """For each region of a picture, for a vector, or for words."""
-    bias: Float[Array, "parts hidden"]
-
-    def __init__(self, rng: np.random.Generator, stock: Any, hidden: int) -> None:
-        if isinstance(stock, Texts):
-            kinds, width = stock.vectors.shape
-            self.weight = weights(rng, width, hidden) if width else weights(rng, kinds, hidden, kinds**0.5)
-            self.bias = zeros(hidden)[None]
-            return
-        regions, width = jax.eval_shape(_regions, jax.ShapeDtypeStruct(stock.shape[1:], stock.dtype)).shape
-        self.weight = np.stack([weights(rng, width, hidden) for _ in range(regions)])  # type: ignore[assignment]
-        self.bias = np.zeros((regions, hidden), np.float32)  # type: ignore[assignment]
-
-    def __call__(self, shown: Shown) -> Looks:
-        stock, picked = shown.stock, shown.picked
-        if not isinstance(stock, Texts) and picked is not None and len(stock) > _MOST_ENCODED_AT_ONCE:
-            stock, picked = jnp.asarray(stock)[picked], None
-        if isinstance(stock, Texts):
-            table = stock.vectors @ self.weight if stock.vectors.size else jnp.asarray(self.weight)
-            parts, counted = table[jnp.maximum(stock.words - 1, 0)] + self.bias[None], stock.words > 0
-        else:
-            seen = jnp.einsum("trp,rph->trh", jax.vmap(_regions)(stock), self.weight) + self.bias[None]
-            parts, counted = jax.nn.leaky_relu(seen, 0.3), jnp.ones(seen.shape[:2], bool)
-        total = parts.sum(1, where=counted[..., None])
-        if picked is not None:
-            # In place of the paper's batch normalisation: what all faces share would drown what tells them apart.
-            total -= total.mean(0, keepdims=True)
-        looks = Looks(parts, counted, jax.vmap(lambda look: normalised(look - look.mean()))(total))
-        if picked is not None:
-            # A product, since the gradient of a gather is a scatter, which is slow.
-            chosen = jax.nn.one_hot(picked, len(parts))
-            looks = Looks(jnp.tensordot(chosen, parts, 1), counted[picked], chosen @ looks.whole)
-        return looks._replace(visible=shown.visible)
-
-
-def _regions(thing: Array) -> Float[Array, "regions features"]:
-    if not is_picture(thing.shape):
-        return normalised(thing)[None]
-    side = math.ceil(max(thing.shape[:2]) / _REGIONS_A_SIDE)
-    # `patches` takes a stride of 1 for overlapping windows, which at a side of 1 are the same.
-    regions = patches(3 * (as_real(thing) - 0.5), side, side)
-    return regions.reshape(-1, regions.shape[-1])
+_KEENNESS, _CURIOSITY = 3.0, 8.0
+"""The most that one answer moves a candidate's logit, and that the prospect of one moves a question's."""
 
 
 class _Party(Role):
@@ -109,19 +51,35 @@ class _Party(Role):
 
 
 class Asker(_Party):
-    """Scores each candidate against what it has heard, and asks about those that it still believes in."""
-
-    evidence: Linear
     hidden: Linear
     head: Linear
     as_values: bool = eqx.field(static=True)
 
-    def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
+    def __init__(
+        self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes, more: int, outputs: int
+    ) -> None:
         super().__init__(rng, settings, sizes, 0)
+        self.hidden = Linear(rng, settings.hidden + 1 + more, settings.hidden, 2**0.5)
+        self.head, self.as_values = Linear(rng, settings.hidden, 2 + outputs), sizes.q_values
+
+    def _decide(self, state: CellState, beliefs: Float[Array, " things"], *more: Array) -> Decision:
+        """With the head's further outputs as the message."""
+        chances = jnp.exp(beliefs)
+        top = jax.nn.relu(self.hidden(jnp.concatenate([state[0], *more, 4 * chances.max(keepdims=True)])))
+        going_on, value, rest = jnp.split(self.head(top), [1, 2])
+        # The reward for a pick is 0 or 1, so its Q-value is its chance of being right.
+        action = jnp.concatenate([going_on, chances] if self.as_values else [going_on + 2, beliefs])
+        return Decision(action, rest, value[0], beliefs=beliefs, thought=top)
+
+
+class Matcher(Asker):
+    """Scores each candidate against all that it has heard, and asks about those that it still believes in."""
+
+    evidence: Linear
+
+    def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
+        super().__init__(rng, settings, sizes, 2 * settings.hidden, math.prod(sizes.message))
         self.evidence = Linear(rng, 2 * settings.hidden, settings.hidden)
-        self.hidden = Linear(rng, 3 * settings.hidden + 1, settings.hidden, 2**0.5)
-        self.head = Linear(rng, settings.hidden, math.prod(sizes.message) + 2)
-        self.as_values = sizes.q_values
 
     def start(self, agents: int) -> tuple[CellState, Float[Array, " hidden"]]:
         return self._blank(), jnp.zeros(self.evidence.bias.size)
@@ -135,16 +93,45 @@ class Asker(_Party):
             scores = (attention * (looks.parts @ sought)).sum(1) * looks.counted.sum(1) ** 0.5
         else:
             scores = _products(looks.whole, sought)
-        scores /= len(sought) ** 0.5
-        beliefs = jax.nn.log_softmax(scores if looks.visible is None else jnp.where(looks.visible, scores, ILLEGAL))
-        chances = jnp.exp(beliefs)
-        mean = _weighted(chances, looks.whole)
-        spread = _weighted(chances, jnp.square(looks.whole)) - jnp.square(mean)
-        top = jax.nn.relu(self.hidden(jnp.concatenate([state[0], mean, spread, 4 * chances.max(keepdims=True)])))
-        going_on, value, message = jnp.split(self.head(top), [1, 2])
-        # The reward for a pick is 0 or 1, so its Q-value is its chance of being right.
-        action = jnp.concatenate([going_on, chances] if self.as_values else [going_on + 2, beliefs])
-        return (state, sought), Decision(action, message.reshape(self.message), value[0], beliefs=beliefs, thought=top)
+        beliefs = _beliefs(scores / len(sought) ** 0.5, looks)
+        decision = self._decide(state, beliefs, *_mean_and_spread(beliefs, looks.whole))
+        return (state, sought), decision._replace(message=decision.message.reshape(self.message))
+
+
+class Foreseer(Asker):
+    """For questions of one symbol. It guesses each candidate's answer to each, and asks where they would differ most.
+
+    A network that only learns which question to ask settles on a few, since the others never come to mean anything.
+    """
+
+    foresight: Linear
+    candidates: int = eqx.field(static=True)
+
+    def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
+        super().__init__(rng, settings, sizes, 0, 0)
+        self.foresight = Linear(rng, settings.hidden, sizes.wire * settings.hidden, 2.0)
+        self.candidates = sizes.action[0] - 1
+
+    def start(self, agents: int) -> tuple[CellState, Float[Array, " things"], Float[Array, "things questions"]]:
+        return self._blank(), jnp.zeros(self.candidates), jnp.zeros((self.candidates, self.message[1]))
+
+    def __call__(self, memory: Any, percept: Percept, shake: Shake) -> tuple[Any, Decision]:
+        looks: Any = percept.view
+        state, yes = self._hear(memory[0], percept, percept.last_wire)[0], percept.mean_heard[0] - percept.mean_heard[1]
+        scores = memory[1] + _KEENNESS * yes * (memory[2] * percept.last_wire[None]).sum(1)
+        beliefs, directions = _beliefs(scores, looks), self.foresight(state[0]).reshape(self.message[1], -1)
+        expected = jnp.tanh((looks.whole[:, None] * directions[None]).sum(-1) / len(state[0]) ** 0.5)
+        questions = _CURIOSITY * _mean_and_spread(beliefs, expected)[1]
+        return (state, scores, expected), self._decide(state, beliefs)._replace(message=questions[None])
+
+
+def _beliefs(scores: Float[Array, " things"], looks: Looks) -> Float[Array, " things"]:
+    return jax.nn.log_softmax(scores if looks.visible is None else jnp.where(looks.visible, scores, ILLEGAL))
+
+
+def _mean_and_spread(beliefs: Float[Array, " things"], rows: Float[Array, "things width"]) -> tuple[Array, Array]:
+    mean, squares = (_weighted(jnp.exp(beliefs), each) for each in (rows, jnp.square(rows)))
+    return mean, squares - jnp.square(mean)
 
 
 def _products(rows: Float[Array, "things hidden"], vector: Float[Array, " hidden"]) -> Float[Array, " things"]:
@@ -186,4 +173,6 @@ class Answerer(_Party):
 
 
 def questioners(rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> Roles:
-    return Roles((Asker(rng, settings, sizes), Answerer(rng, settings, sizes)))
+    attends = settings.attention and settings.attention_on != "regions"
+    asker = Foreseer if sizes.yes_or_no and sizes.message == (1, sizes.wire) != (1, 1) and not attends else Matcher
+    return Roles((asker(rng, settings, sizes), Answerer(rng, settings, sizes)))

@@ -29,6 +29,8 @@ from emcom.settings.recipes import parse_assignments
 if TYPE_CHECKING:
     from emcom.api.run import Run
 
+TensorBoard = Annotated[Path | None, Option(metavar="DIR", help="Write TensorBoard logs there.")]
+
 
 def train(
     recipe: RecipeName,
@@ -39,6 +41,7 @@ def train(
     preset: Preset = None,
     changes: Changes = None,
     out: Out = None,
+    tensorboard: TensorBoard = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -53,6 +56,7 @@ def train(
         preset=preset,
         set=settings,
         out=out,
+        tensorboard=tensorboard,
         quiet=quiet,
     )
     _close(run, as_json)
@@ -64,6 +68,7 @@ def resume(
     on: Place = "local",
     address: Address = None,
     slurm: Slurm = None,
+    tensorboard: TensorBoard = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -73,9 +78,10 @@ def resume(
     if not is_sweep(folder):
         if on != "local" or address or slurm:
             raise emcom.EmcomError(f"--on, --address and --slurm are for sweeps, and {folder} is none. Leave them out.")
-        _close(emcom.resume(folder, updates, quiet=quiet), as_json)
-    elif updates is not None:
-        raise emcom.EmcomError(f"--updates extends one run, but {folder} is a sweep. Name a run inside it.")
+        _close(emcom.resume(folder, updates, tensorboard=tensorboard, quiet=quiet), as_json)
+    elif updates is not None or tensorboard:
+        option = "--tensorboard logs" if updates is None else "--updates extends"
+        raise emcom.EmcomError(f"{option} one run, but {folder} is a sweep. Name a run inside it.")
     else:
         close_sweep(emcom.load_sweep(folder).resume(quiet=quiet, **place_options(on, address, slurm)), as_json)
 

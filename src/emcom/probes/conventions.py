@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int
 from emcom.games.hanabi.beliefs import v1
 from emcom.games.hanabi.game import Hanabi
 from emcom.games.hanabi.rules import JUST_TOLD, Rules, Table, holds, mask_of, worth
-from emcom.games.hanabi.views import own_prospects
+from emcom.games.hanabi.views import prospects
 from emcom.games.hanabi.words import move_names
 from emcom.probes.inquiry import Finding, Inquiry, table
 from emcom.probes.sample import in_chunks, take
@@ -39,7 +39,7 @@ class Hints(NamedTuple):
 def _playability(rules: Rules, tables: Table) -> Float[Array, "turns 2 hand"]:
     def one(table: Table) -> Array:
         playable = holds(mask_of(worth(rules, table).playable), table.hands.cards[0])
-        return jnp.stack([playable, own_prospects(rules, table, v1(table), table.hands.cards[1:])[:, 0]])
+        return jnp.stack([playable, prospects(rules, table, v1(table), 0, table.hands.cards[1:])[0]])
 
     return jax.vmap(one)(tables)
 

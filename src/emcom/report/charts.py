@@ -6,6 +6,7 @@ would draw each chart twice.
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,8 @@ INK, GREY, GRID = "#1c2430", "#5b6573", "#e8ebef"
 REFERENCE_DASHES = ((1, 2), (4, 2), (9, 2), (6, 2, 1, 2))
 WIDTH = 440  # Points. Narrow enough that the text can be read when it shrinks to a phone.
 MOST_POINTS = 400  # A line gets about one point per pixel.
+
+_ONE_AT_A_TIME = threading.RLock()  # matplotlib's style is global, and a sweep's runs report from threads.
 
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -84,7 +87,7 @@ class Key:
 def drawing(height: float = 270, left: float = 58, bottom: float = 44, top: float = 8) -> Iterator[Axes]:
     """Axes in the report's style, whatever a matplotlibrc says. Call `to_figure` inside the block."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | STYLE), warnings.catch_warnings():
+    with _ONE_AT_A_TIME, matplotlib.rc_context(defaults | STYLE), warnings.catch_warnings():
         # The browser draws the text, and has fonts that matplotlib lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(WIDTH / 72, height / 72), frameon=False)

@@ -26,6 +26,11 @@ class Sweep:
     def __repr__(self) -> str:
         return f"Sweep({str(self.path)!r})"
 
+    def _repr_html_(self) -> str | None:
+        from emcom.report.notebook import framed
+
+        return framed(self.path / REPORT_FILE)
+
     @property
     def path(self) -> Path:
         return self.folder.path

@@ -155,9 +155,8 @@ class Experiment:
         message, goal_size = (signal.length, signal.choices), 0 if goal is None else goal.size
         guessed = unknowns.size if unknowns is not None and is_on(self.settings, "learner.prediction") else 0
         wire, q_values = signal.length * signal.width, self.settings.learner.kind == "td"
-        return Sizes(
-            game.agents, game.steps, view, wire, game.actions.shape, message, goal_size, guessed, shown, q_values
-        )
+        sizes = Sizes(game.agents, game.steps, view, wire, game.actions.shape, message, goal_size, guessed, shown)
+        return sizes._replace(yes_or_no=isinstance(game, Questioning) and game.vocabularies[1] == 2, q_values=q_values)
 
     @property
     def sees_pictures(self) -> bool:

@@ -104,7 +104,14 @@ class Hanabi(TacitGame):
         return eqx.tree_at(lambda game: game.literal, self, np.asarray(True))
 
     def reset(self, key: PRNGKeyArray) -> State:
-        return self.dealt_from(jax.random.permutation(key, self.rules.cards))
+        cards = self.rules.cards
+        # Counting is ten times as fast as sorting so few, in a loop that keeps XLA from drawing anew for each pair.
+        # The last bits break ties.
+        draws = jax.random.bits(key, cards.shape, jnp.uint32) << 6 | np.arange(len(cards), dtype=np.uint32)
+        ranks = jax.lax.fori_loop(
+            0, len(cards), lambda at, ranks: ranks + (draws[at] < draws), jnp.zeros(len(cards), int)
+        )
+        return self.dealt_from(jnp.asarray(cards)[ranks])
 
     def dealt_from(self, deck: Int[Array, " deck"], cut: Any = 0) -> State:
         table = deal(self.rules, deck[(cut + jnp.arange(self.agents * self.hand)) % len(deck)])
@@ -142,24 +149,30 @@ class Hanabi(TacitGame):
             return self.bayesian.belief(state.table, state.likelihood)
         return (v1 if self.belief == "v1" else v0)(state.table)
 
+    def _weighed(self, state: State) -> Belief | None:
+        """The belief as views take it."""
+        return None if self.belief == "v0" else self.believed(state)
+
     def public(self, state: State) -> Float[Array, " features"]:
-        belief, announced = self.believed(state), jnp.where(self.literal, -1, state.announced)
-        view = public_view(self.rules, state.table, belief, state.last_move, self.literal)
+        belief, moves = self._weighed(state), jnp.where(self.literal, -1, jnp.stack([state.last_move, state.announced]))
+        parts = [*public_view(self.rules, state.table, belief, self.literal), jax.nn.one_hot(moves, self.rules.moves)]
         # A belief over few kinds is short enough to be seen whole.
-        whole = [belief.ravel()] if self.belief == "exact" else []
-        return jnp.concatenate([view, jax.nn.one_hot(announced, self.rules.moves), *whole])
+        return jnp.concatenate(
+            [part.ravel() for part in parts + ([belief] if self.belief == "exact" and belief is not None else [])]
+        )
 
     def private(self, state: State) -> Private:
-        return private_view(self.rules, state.table, self.believed(state), state.table.hands.cards[1:])
+        return private_view(self.rules, state.table, self._weighed(state), state.table.hands.cards[1:])
 
     def observe(self, state: State) -> tuple[Float[Array, "agents public"], Float[Array, "agents private"]]:
-        def from_seat(seat: Int[Array, ""]) -> tuple[Array, Array]:
+        def from_seat(seat: int) -> tuple[Array, Array]:
             order = (jnp.arange(self.agents) + seat - self.turn(state)) % self.agents
             hands, likelihood = jax.tree.map(lambda each: each[order], (state.table.hands, state.likelihood))
             turned = state._replace(table=state.table._replace(hands=hands), likelihood=likelihood)
             return self.public(turned), self.private(turned).view
 
-        return jax.vmap(from_seat)(jnp.arange(self.agents))
+        public, private = zip(*map(from_seat, range(self.agents)), strict=True)
+        return jnp.stack(public), jnp.stack(private)
 
     def suppose(self, state: State, key: PRNGKeyArray) -> tuple[Private, Bool[Array, " suppositions"], Any]:
         assert self.bayesian

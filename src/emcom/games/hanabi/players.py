@@ -3,7 +3,6 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from emcom.games.hanabi.beliefs import v0
 from emcom.games.hanabi.rules import (
     TOLD_COLOUR,
     TOLD_RANK,
@@ -15,7 +14,7 @@ from emcom.games.hanabi.rules import (
     touched_by_hints,
     worth,
 )
-from emcom.games.hanabi.views import CERTAIN, own_prospects, prospects
+from emcom.games.hanabi.views import CERTAIN, prospects
 
 _RISKED = 0.6
 
@@ -27,10 +26,10 @@ def _best(rules: Rules, table: Table, discards: Array, plays: Array, hints: Floa
 
 def by_rules(rules: Rules, table: Table) -> Int[Array, ""]:
     """Takes hints literally. It plays what is safe, tells of playable cards, and discards what is likeliest dead."""
-    belief, (cards, _, marks) = v0(table), table.hands
-    playable, dead, critical = own_prospects(rules, table, belief, cards[1:]).T
+    cards, _, marks = table.hands
+    playable, dead, critical = prospects(rules, table, None, 0, cards[1:])
     plays = jnp.where((playable > CERTAIN) | ((playable > _RISKED) & (table.lives > 1)), 10 + playable, playable - 10)
-    known = prospects(rules, table, belief[1:].reshape(-1, rules.kinds))[:, 0].reshape(-1, rules.hand) > CERTAIN
+    known = prospects(rules, table, None)[0][1:] > CERTAIN
     wanted = holds(mask_of(worth(rules, table).playable), cards[1:]) & ~known
     kind = jnp.where(jnp.arange(rules.colours + rules.ranks) < rules.colours, TOLD_COLOUR, TOLD_RANK)
     news = touched_by_hints(rules, cards[1:]) & (marks[1:, None] & kind[None, :, None] == 0)

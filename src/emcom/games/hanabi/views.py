@@ -1,4 +1,7 @@
-"""What the mover sees, as numbers. Beside the plain facts it gets what any player would work out from them."""
+"""What the mover sees, as numbers. Beside the plain facts it gets what any player would work out from them.
+
+Facts that are true or false stay bits of whole numbers until the end, which is several times faster on a CPU.
+"""
 
 from typing import Any
 
@@ -25,66 +28,71 @@ from emcom.games.hanabi.rules import (
 CERTAIN = 0.999
 
 
-def _joined(*parts: Any) -> Float[Array, " features"]:
-    return jnp.concatenate([jnp.ravel(part).astype(float) for part in parts])
+def _spread(words: Any, width: int) -> Float[Array, " bits"]:
+    """The lowest bits of each number."""
+    return ((jnp.reshape(words, (-1, 1)) >> jnp.arange(width)[None]) & 1).ravel().astype(float)
 
 
-def prospects(rules: Rules, table: Table, weights: Float[Array, "slots kinds"]) -> Float[Array, "slots 3"]:
-    """The chances that a card is playable, dead and critical."""
-    kinds = jnp.stack([*worth(rules, table)[:3], jnp.ones(rules.kinds, bool)])
-    totals = jnp.where(kinds[None], weights[:, None], 0).sum(-1)
-    return totals[:, :3] / jnp.maximum(totals[:, 3:], 1e-30)
+def _packed(*facts: Any) -> Int[Array, "..."]:
+    return sum(fact << place for place, fact in enumerate(facts))  # type: ignore[return-value]
 
 
-def own_prospects(
-    rules: Rules, table: Table, belief: Belief, others: Int[Array, "partners hand"]
-) -> Float[Array, "hand 3"]:
-    """For the mover's own cards, less the copies that it sees."""
-    unseen = jnp.maximum(table.left - jax.nn.one_hot(others, rules.kinds).sum((0, 1)), 0) / jnp.maximum(table.left, 1)
-    return prospects(rules, table, belief[0] * unseen[None])
+def prospects(
+    rules: Rules, table: Table, belief: Belief | None, rows: Any = slice(None), seen: Array | None = None
+) -> list[Float[Array, "*slots"]]:
+    """The chances that each card in some hands is playable, dead and critical, less any copies that are `seen`.
+
+    Without a belief it is V0, which comes to counting bits.
+    """
+    kinds = worth(rules, table)[:3]
+    spare = (
+        table.left
+        if seen is None
+        else jnp.maximum(table.left - jax.nn.one_hot(seen, rules.kinds, dtype=int).sum((0, 1)), 0)
+    )
+    if belief is None:
+        ones, twos = (mask_of(spare & copies > 0) & table.hands.could_be[rows] for copies in (1, 2))
+        count = jax.lax.population_count
+        totals = [count(ones & mask) + 2 * count(twos & mask) for mask in (*map(mask_of, kinds), -1)]
+    else:
+        weights = belief[rows] * jnp.broadcast_to(spare / jnp.maximum(table.left, 1), belief[rows].shape)
+        totals = [weights.sum(-1, where=jnp.broadcast_to(among, weights.shape)) for among in (*kinds, True)]
+    return [total / jnp.maximum(totals[-1], 1e-30) for total in totals[:-1]]
 
 
-def public_view(
-    rules: Rules, table: Table, belief: Belief, last_move: Int[Array, ""], literal: Bool[Array, ""] | bool
-) -> Float[Array, " features"]:
+def public_view(rules: Rules, table: Table, belief: Belief | None, literal: Bool[Array, ""]) -> list[Array]:
     """It starts with a unit for each card on the fireworks. A `literal` view hides how the hints came about."""
-    _, could_be, marks = table.hands
-    chances = prospects(rules, table, belief.reshape(-1, rules.kinds))
-    shown = jnp.array([TOLD_COLOUR, TOLD_RANK, *jnp.where(literal, 0, jnp.array([SINGLED_OUT, JUST_TOLD]))])
-    in_deck = len(rules.cards) - table.drawn
-    return _joined(
-        jnp.arange(rules.ranks)[None] < table.fireworks[:, None],
-        jnp.arange(rules.tokens) < table.tokens,
-        jnp.arange(1, rules.lives) < table.lives,
-        2 * in_deck / len(rules.cards),
-        in_deck < jnp.array([0, 1, 2, 3, 5]),
+    (_, could_be, marks), in_deck = table.hands, len(rules.cards) - table.drawn
+    chances = prospects(rules, table, belief)
+    # What has been ruled out, since that is mostly nothing.
+    known = _packed(
+        *(could_be & mask == 0 for mask in rules.hint_masks[rules.colours :]), *(each > CERTAIN for each in chances[:2])
+    )
+    marks = jnp.where(literal, marks & ~(SINGLED_OUT | JUST_TOLD), marks)
+    return [
+        _spread((1 << table.fireworks) - 1, rules.ranks),
+        _spread((1 << table.tokens) - 1, rules.tokens),
+        _spread((1 << table.lives) - 1 >> 1, rules.lives - 1),
+        _spread(_packed(*(in_deck < cards for cards in (0, 1, 2, 3, 5))), 5),
+        2 * in_deck[None] / len(rules.cards),
         1 - table.left / rules.copies,
-        # What has been ruled out, since that is mostly nothing.
-        could_be[..., None] & rules.hint_masks[None, None, rules.colours :] == 0,
-        marks[..., None] & shown[None, None] != 0,
-        2 * chances,
-        chances[:, :2] > CERTAIN,
-        jax.nn.one_hot(jnp.where(literal, -1, last_move), rules.moves),
-    )
+        _spread(known << 4 | marks, rules.ranks + 6),
+        *(2 * each.ravel() for each in chances),
+    ]
 
 
-def private_view(rules: Rules, table: Table, belief: Belief, others: Int[Array, "partners hand"]) -> Private:
-    own, touched = own_prospects(rules, table, belief, others), touched_by_hints(rules, others)
-    playable, dead, critical, soon = (holds(mask_of(kinds), others) for kinds in worth(rules, table))
-    untold = table.hands.marks[1:] & (TOLD_COLOUR | TOLD_RANK) == 0
-    slots = 1 << jnp.arange(rules.hand)
+def private_view(rules: Rules, table: Table, belief: Belief | None, others: Int[Array, "partners hand"]) -> Private:
+    def by_slot(cards: Bool[Array, "*rows hand"]) -> Int[Array, "*rows"]:
+        """A bit for each, so that the newest card outweighs all the others."""
+        return _packed(*jnp.moveaxis(cards, -1, 0))
 
-    def among_touched(cards: Bool[Array, "partners hand"]) -> Int[Array, "partners hints"]:
-        """A bit for each slot, so that the newest card outweighs all the others."""
-        return jnp.where(touched & cards[:, None], slots[None, None], 0).sum(-1)
-
-    good, bad = among_touched(playable), among_touched(~playable)
-    hints = (
-        good > bad,
-        (good > 0) & (bad == 0),
-        among_touched(playable & untold) > 0,
-        among_touched(critical & untold) > 0,
-    )
-    view = _joined(touched, playable, dead, critical, soon, 2 * own, own[:, :2] > CERTAIN, *hints)
+    own, touched = prospects(rules, table, belief, 0, others), by_slot(touched_by_hints(rules, others))
+    playable, dead, critical, soon = (by_slot(holds(mask_of(kinds), others))[:, None] for kinds in worth(rules, table))
+    untold = touched & by_slot(table.hands.marks[1:] & (TOLD_COLOUR | TOLD_RANK) == 0)[:, None]
+    good, bad = touched & playable, touched & ~playable
+    hints = _packed(good > bad, (good > 0) & (bad == 0), untold & playable > 0, untold & critical > 0)
+    certain = [by_slot(chances > CERTAIN)[None] for chances in own[:2]]
+    cards = jnp.concatenate([*(each.ravel() for each in (playable, dead, critical, soon)), *certain])
+    view = _spread(touched << 4 | hints, rules.hand + 4), _spread(cards, rules.hand), *(2 * chances for chances in own)
     code = jnp.sum((others.ravel() + 1) * 33 ** jnp.arange(others.size))
-    return Private(view, legal_moves(rules, table, others), code)
+    return Private(jnp.concatenate(view), legal_moves(rules, table, others), code)

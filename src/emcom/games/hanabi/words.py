@@ -75,7 +75,8 @@ def describe_move(rules: Rules, table: Table, action: int, players: Sequence[str
     _, name, *to = move_names(rules)[action].split()
     seats = int(to[0]) if to else 1
     slots = np.flatnonzero(holds(rules.hint_masks[hint_names(rules).index(name)], table.hands.cards[seats])) + 1
-    return f"tells {players[(int(table.time) + seats) % rules.players]} which cards are {name}: {', '.join(map(str, slots))}"
+    told = players[(int(table.time) + seats) % rules.players]
+    return f"tells {told} which cards are {name}: {', '.join(map(str, slots))}"
 
 
 def picture(rules: Rules, table: Table, belief: Float[np.ndarray, "players hand kinds"], last: str) -> dict[str, Any]:
