@@ -83,6 +83,8 @@ def test_counting_bits_gives_what_weighing_v0_does():
     for move in (PLAY_OLDEST, HINT_YELLOW, PLAY_NEWEST):
         state = eqx.filter_jit(Hanabi.step)(game, state, jnp.full(2, move), None)[0]
     for whose in ((), (0, state.table.hands.cards[1:])):
-        by_bits, weighed = (eqx.filter_jit(prospects)(game.rules, state.table, belief, *whose) for belief in (None, v0(state.table)))
+        by_bits, weighed = (
+            eqx.filter_jit(prospects)(game.rules, state.table, belief, *whose) for belief in (None, v0(state.table))
+        )
         assert np.array(by_bits) == pytest.approx(np.array(weighed), abs=1e-6)
         assert 0 < np.mean(by_bits) < 1

@@ -46,25 +46,30 @@ class Encoder(eqx.Module):
         self.bias = np.zeros((regions, hidden), np.float32)  # type: ignore[assignment]
 
     def __call__(self, shown: Shown) -> Looks:
-        stock, picked = shown.stock, shown.picked
+        stock, picked, typical = shown.stock, shown.picked, min(shown.typical, _MOST_ENCODED_AT_ONCE)
         if not isinstance(stock, Texts) and picked is not None and len(stock) > _MOST_ENCODED_AT_ONCE:
-            stock, picked = jnp.asarray(stock)[picked], None
-        if isinstance(stock, Texts):
-            table = stock.vectors @ self.weight if stock.vectors.size else jnp.asarray(self.weight)
-            parts, counted = table[jnp.maximum(stock.words - 1, 0)] + self.bias[None], stock.words > 0
+            (parts, counted), picked = self._parts(jnp.asarray(stock)[picked]), None
+            usual = self._parts(stock[:typical])[0] if typical else None
         else:
-            seen = jnp.einsum("trp,rph->trh", jax.vmap(_regions)(stock), self.weight) + self.bias[None]
-            parts, counted = jax.nn.leaky_relu(seen, 0.3), jnp.ones(seen.shape[:2], bool)
+            parts, counted = self._parts(stock)
+            usual = parts[:typical] if typical else None
         total = parts.sum(1, where=counted[..., None])
-        if picked is not None:
+        if usual is not None:
             # In place of the paper's batch normalisation: what all faces share would drown what tells them apart.
-            total -= total.mean(0, keepdims=True)
+            total -= usual.sum(1).mean(0, keepdims=True)
         looks = Looks(parts, counted, jax.vmap(lambda look: normalised(look - look.mean()))(total))
         if picked is not None:
             # A product, since the gradient of a gather is a scatter, which is slow.
             chosen = jax.nn.one_hot(picked, len(parts))
             looks = Looks(jnp.tensordot(chosen, parts, 1), counted[picked], chosen @ looks.whole)
         return looks._replace(visible=shown.visible)
+
+    def _parts(self, things: Any) -> tuple[Float[Array, "things parts hidden"], Bool[Array, "things parts"]]:
+        if isinstance(things, Texts):
+            table = things.vectors @ self.weight if things.vectors.size else jnp.asarray(self.weight)
+            return table[jnp.maximum(things.words - 1, 0)] + self.bias[None], things.words > 0
+        seen = jnp.einsum("trp,rph->trh", jax.vmap(_regions)(things), self.weight) + self.bias[None]
+        return jax.nn.leaky_relu(seen, 0.3), jnp.ones(seen.shape[:2], bool)
 
 
 def _regions(thing: Array) -> Float[Array, "regions features"]:

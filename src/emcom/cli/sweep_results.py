@@ -1,15 +1,11 @@
 """The tables that close a sweep or a study in the terminal."""
 
-from collections.abc import Sequence
-
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from emcom.cli.terminal import table, text
 from emcom.report.claims import HEADER, claim_row, tally
 from emcom.report.outcome import Outcome
-from emcom.report.wording import interval, number, printable
+from emcom.report.wording import interval, number
 from emcom.runs.folder import resume_command
 from emcom.studies.results import REPORT_FILE, Results
 
@@ -19,7 +15,7 @@ def print_sweep(results: Results) -> None:
     console, path, failures = Console(), results.folder.path, results.failures
 
     def say(words: str, style: str = "") -> None:
-        console.print(Text(printable(words), style), soft_wrap=True)
+        console.print(text(words, style), soft_wrap=True)
 
     rows = []
     for name, source in results.sources.items():
@@ -29,9 +25,9 @@ def print_sweep(results: Results) -> None:
     rows += [[name, "failed"] for name in failures]
     # With spaces, a long name wraps between its settings and not inside a number.
     spaced = [[name.replace(",", ", "), *cells] for name, *cells in rows]
-    console.print(_table(("arm", "score", "95% interval", "n", "communicate"), spaced))
+    console.print(table(("arm", "score", "95% interval", "n", "communicate"), spaced))
     if results.rows:
-        console.print(_table(HEADER, [claim_row(row) for row in results.rows]))
+        console.print(table(HEADER, [claim_row(row) for row in results.rows]))
         for row in results.claims:
             if not row["holds"]:
                 say(f"Does not hold: {row['test']}. {row.get('reason', '')}".strip())
@@ -41,13 +37,3 @@ def print_sweep(results: Results) -> None:
     if failures:
         say(f"Try again with {resume_command(path)}.")
     say(f"Report: {path / REPORT_FILE}")
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for column, name in enumerate(header):
-        table.add_column(name, justify="right" if column else "left", overflow="fold")
-    for row in rows:
-        # Rich reads a plain string as markup.
-        table.add_row(*(Text(printable(words)) for words in row))
-    return table

@@ -68,6 +68,8 @@ class Shown(NamedTuple):
     picked: Int[Array, " things"] | None = None
     """Without it, the whole stock."""
     visible: Bool[Array, " things"] | None = None
+    typical: int = 0
+    """So many at the front of the stock show what things have in common, which an agent may take off each."""
 
 
 class Dialogue(TurnGame):

@@ -32,7 +32,9 @@ LEARNERS: dict[str, type[Learner]] = {
 }
 
 
-def build_learner(settings: Settings, game: Game, channel: Channel, captions: CaptionModel | None) -> Learner:
+def build_learner(
+    settings: Settings, game: Game, channel: Channel, captions: CaptionModel | None, pattern: Any = None
+) -> Learner:
     values = dict(settings.learner)
     values["prior"] = captions.log_chances if captions else None
     if not is_on(settings, "learner.vocabulary"):
@@ -60,7 +62,7 @@ def build_learner(settings: Settings, game: Game, channel: Channel, captions: Ca
         learner = Naming(values["descent"], learner, values["naming"])
     if is_on(settings, "learner.reset_every"):
         resets = ("speaker", "listener") if values["resets"] == "both" else (values["resets"],)
-        learner = filled(Generations, learner=learner, resets=resets)
+        learner = filled(Generations, learner=learner, resets=resets, pattern=pattern)
     is_many = isinstance(game, OneShotGame) and is_population(settings.agent)
     return Meetings(learner, meetings(settings.agent)) if is_many else learner  # type: ignore[arg-type]
 

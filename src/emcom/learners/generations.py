@@ -26,17 +26,18 @@ class Generations(Learner):
     resets: tuple[str, ...] = eqx.field(static=True)
     imitation: int
     bottleneck: int
+    pattern: Team
+    """An untrained pair, like which newcomers are drawn."""
 
     def start(self, team: Team) -> Learned:
-        """The first weights are kept as the pattern for newcomers."""
-        return self.learner.start(team)._replace(memory=team)
+        return self.learner.start(team)
 
     def explorer(self, actions: Discrete | Continuous) -> Sampler:
         return self.learner.explorer(actions)
 
     def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
         def replaced() -> Team:
-            team = mixed(self.resets, _drawn_like(learned.memory, play.key(1)), learned.team, jnp.where)
+            team = mixed(self.resets, _drawn_like(self.pattern, play.key(1)), learned.team, jnp.where)
             return self._taught(team, learned.team, play) if self.imitation and "speaker" in self.resets else team
 
         team = jax.lax.cond((number > 0) & (number % self.reset_every == 0), replaced, lambda: learned.team)

@@ -67,7 +67,10 @@ def play_moves(arena: Arena, actor: Actor, key: PRNGKeyArray, script: Script) ->
         episode = Episode(messages, nobody, actions, rewards, ~nobody & running, game.meaning(state), {})
         outputs, values = _seated(mover, outputs, value)
         trace = Trace(episode, outputs, speech, nobody[:, None], values, rewards, nothing)._replace(
-            states=state, newcomers=game.newcomers(state), workings=Seen(public, private, mover, others)
+            advice=game.policies()["oracle"](state, step_key) if arena.advises else None,
+            states=state,
+            newcomers=game.newcomers(state),
+            workings=Seen(public, private, mover, others),
         )
         return (after, still), trace
 

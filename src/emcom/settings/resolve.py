@@ -18,6 +18,7 @@ Flat = dict[str, Any]
 _TABLES = ("game", *SECTIONS)
 _COMMON_GAME_KEYS = ("kind", "agents", "steps", "attributes", "values", "distractors", "landmarks", "holdout")
 _RECIPE_KEYS = ("description", "base", "preset", "when")
+_FREE_TEXT = ("description", "options", "data")
 _DEFAULTS = {
     f"{section}.{name}": field.get_default(call_default_factory=True)
     for section, model in SECTIONS.items()
@@ -78,7 +79,9 @@ def resolve(
 def _beside(folder: Path, value: Any) -> Any:
     """A part that a recipe names as `file.py:Name` is beside that recipe."""
     if isinstance(value, dict):
-        return {_beside(folder, key): _beside(folder, inner) for key, inner in value.items()}
+        return {
+            _beside(folder, key): inner if key in _FREE_TEXT else _beside(folder, inner) for key, inner in value.items()
+        }
     if isinstance(value, list):
         return [_beside(folder, inner) for inner in value]
     is_file = isinstance(value, str) and re.fullmatch(r"[^~].*\.py:\w+", value)

@@ -74,8 +74,13 @@ def plan_arms(families: Sequence[Family]) -> list[Arm]:
                     tables=tables,
                     starts_later=family.starts_from_arm,
                 )
-            if plan.info["settings"] not in known:
-                known.append(plan.info["settings"])
+            # A record keeps only the last name of a path, which two arms may share.
+            distinction = (
+                plan.info["settings"],
+                [settings.agent.start, settings.data.descriptions, settings.data.text_model],
+            )
+            if distinction not in known:
+                known.append(distinction)
                 arms[name] = Arm(name, values, plan)
     return list(arms.values())
 

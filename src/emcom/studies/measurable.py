@@ -2,14 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
-import equinox as eqx
 import numpy as np
 
-from emcom.core.check import key_shape
 from emcom.core.game import SteppedGame
-from emcom.core.rollout import measure_episode
 from emcom.errors import EmcomError, suggest
 from emcom.metrics.analysis import analyze_corpus
 from emcom.metrics.corpus import Corpus
@@ -19,7 +15,6 @@ from emcom.probes.inquiries import figure_names
 from emcom.studies.arms import Arm, blaming
 from emcom.studies.claims import CURVE_MEAN, LANGUAGE, Quantity
 from emcom.studies.study_file import Study
-from emcom.training.compiling import as_inputs, at_update
 from emcom.training.experiment import Experiment
 from emcom.training.restore import changed_experiment
 
@@ -67,7 +62,7 @@ def _hint(metric: str, offered: list[str]) -> str:
 
 def _summary_metrics(experiment: Experiment) -> list[str]:
     game, connected = experiment.game, experiment.arena.channel.connected
-    measures, stated = [*_measures(experiment), *game.measure_ratios], game.references()
+    measures, stated = [*experiment.measure_names, *game.measure_ratios], game.references()
     scripted = [name for name in game.policies() if name not in stated]
     references = [name for name in ("chance", "silent", "oracle") if name in scripted or name in stated]
     withholds = game.held_out() is not None
@@ -86,20 +81,6 @@ def _summary_metrics(experiment: Experiment) -> list[str]:
         *(f"reference.{name}" for name in references),
         *(f"reference_metrics.{policy}.{name}" for policy in scripted for name in measures),
     ]
-
-
-def _measures(experiment: Experiment) -> list[str]:
-    """The names of what the game measures, found by tracing its rules."""
-
-    def measure(inputs: Any, update: Any, key: Any) -> dict[str, Any]:
-        game = at_update(inputs, update)
-        if isinstance(game, SteppedGame):
-            no_returns: Any = np.zeros(game.agents, np.float32)
-            return measure_episode(game, game.reset(key), no_returns)
-        round = game.draw(key)
-        return game.measure(round, round.target)
-
-    return list(eqx.filter_eval_shape(measure, as_inputs(experiment.game), np.int32(0), key_shape()))
 
 
 @cache

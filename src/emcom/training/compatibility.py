@@ -3,6 +3,7 @@
 from emcom.agents.agent import Sizes
 from emcom.agents.hierarchy import VOCAB
 from emcom.agents.layers import CELLS
+from emcom.agents.population import is_population
 from emcom.agents.vision import are_several
 from emcom.core.game import Continuous, Game, OneShotGame, Round, Scene, SteppedGame
 from emcom.core.turns import Dialogue, Questioning, TacitGame
@@ -74,7 +75,7 @@ def _replaced(settings: Settings) -> set[str]:
 
 
 def _part_rules(settings: Settings, game: Game) -> list[tuple[bool, str]]:
-    agent = settings.agent
+    agent, size = settings.agent, settings.train.batch / settings.learner.minibatches
     parts: list[int | str] = ["speaker", "listener"]
     if isinstance(game, SteppedGame):
         parts = list(range(game.agents)) if agent.kind == "questioning" or not agent.shared else []
@@ -94,8 +95,18 @@ def _part_rules(settings: Settings, game: Game) -> list[tuple[bool, str]]:
             "These agents rely on sharing one policy, so cannot play with strangers. Set train.cross_play = false.",
         ),
         (
-            settings.learner.kind == "pg" and settings.train.batch % settings.learner.minibatches != 0,
-            "Minibatches are of equal size. Make train.batch a multiple of learner.minibatches.",
+            settings.learner.kind == "pg" and (size < 2 or size % 1 != 0),
+            "Minibatches are of one size, of two episodes or more. Make train.batch a multiple of learner.minibatches.",
+        ),
+        (
+            isinstance(game, SteppedGame)
+            and (is_on(settings, "learner.reset_every") or (is_plugin(agent.kind) and is_population(agent))),
+            "Populations and generations are for one-shot games. Remove agent.speakers, agent.listeners and "
+            "learner.reset_every.",
+        ),
+        (
+            settings.train.cross_play and isinstance(game, SteppedGame) and game.agents < 2,
+            "A lone agent has no partner to exchange. Set train.cross_play = false.",
         ),
     ]
 
@@ -133,8 +144,11 @@ def _turn_rules(settings: Settings, game: SteppedGame) -> list[tuple[bool, str]]
             f"{name} has one speaker a step. Use agent.hops = 0.",
         ),
         (
-            kind == "guess-who" and connected and (channel.signal, channel.length) != ("symbol", 1),
-            "In Guess Who a question is one symbol. Use channel.signal = symbol and channel.length = 1.",
+            kind == "guess-who"
+            and connected
+            and ((channel.signal, channel.length) != ("symbol", 1) or channel.vocab < 2),
+            "In Guess Who a question is one symbol, and an answer one of the first two. Use channel.signal = symbol, "
+            "channel.length = 1 and a channel.vocab of 2 or more.",
         ),
         (
             connected and bool(channel.audience) and not teams,

@@ -15,7 +15,7 @@ from emcom.channels.channel import Tampering
 from emcom.core.game import Game, SteppedGame
 from emcom.play.arena import Arena, Trace
 from emcom.play.batch import Team
-from emcom.training.compiling import SAMPLING, SCORING, as_inputs, seed_key
+from emcom.training.compiling import SCORING, as_inputs, seed_key
 from emcom.training.experiment import Experiment
 from emcom.training.programs import Picks, play_strictly
 
@@ -100,11 +100,11 @@ class Evaluator:
         return meetings(self.experiment.settings.agent)
 
     def playing(self, agents: Agents, stream: int, number: int) -> Team:
-        """Of a population, each batch that is scored has another pair that meets. Probes get the first."""
+        """Of a population, each batch that is scored has another pair that meets. All else gets the first."""
         if not isinstance(agents.team, Population):
             return agents.team
         order = np.random.default_rng([agents.seed, agents.update]).permutation(self.meetings)
-        usual = self.meetings[0] if stream == SAMPLING else order[number % len(order)]
+        usual = order[number % len(order)] if stream == SCORING else self.meetings[0]
         return agents.team.pair(*agents.meeting or usual)
 
     def play(

@@ -23,6 +23,7 @@ from emcom.agents.vision import is_picture
 from emcom.channels.build import build_channel
 from emcom.core.check import check_shapes, key_shape
 from emcom.core.game import Game, OneShotGame, Round, SteppedGame
+from emcom.core.rollout import measure_episode
 from emcom.core.turns import Questioning
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
@@ -36,7 +37,7 @@ from emcom.plugins import built, is_plugin, load_plugin
 from emcom.settings.relevance import in_use, is_on, unmet_need
 from emcom.settings.sections import AgentSettings, Settings
 from emcom.training.compatibility import check_compatible
-from emcom.training.compiling import as_inputs
+from emcom.training.compiling import as_inputs, at_update
 
 _AGENTS: dict[str, Any] = {
     "pair": Partners,
@@ -77,7 +78,9 @@ class Experiment:
     @cached_property
     def learner(self) -> Learner:
         captions = self.caption_model if is_on(self.settings, "learner.kl") else None
-        return build_learner(self.settings, self.game, build_channel(self.settings), captions)
+        pattern = self.new_team(0) if is_on(self.settings, "learner.reset_every") else None
+        pattern = pattern.pair(0, 0) if isinstance(pattern, Population) else pattern
+        return build_learner(self.settings, self.game, build_channel(self.settings), captions, pattern)
 
     @cached_property
     def caption_model(self) -> CaptionModel | None:
@@ -108,7 +111,9 @@ class Experiment:
         # Through the settings in use, as a reopened run has them: an idle one must not shape a network.
         rng, agent, needs = np.random.default_rng(seed), AgentSettings(**in_use(self.settings)["agent"]), self.needs
         in_steps = isinstance(needs, Sizes)
-        given = (rng, agent, needs) if in_steps else (rng, agent, self.arena.channel, needs, self.game.actions)
+        given = (
+            (rng, agent, needs) if in_steps else (rng, agent, build_channel(self.settings), needs, self.game.actions)
+        )
         kind = (
             load_plugin(agent.kind, "agent", Agent if in_steps else Pair)
             if is_plugin(agent.kind)
@@ -126,8 +131,27 @@ class Experiment:
         return new()
 
     @cached_property
+    def measure_names(self) -> list[str]:
+        """Of what the game measures, found by tracing its rules."""
+
+        def measure(inputs: Any, update: Any, key: Any) -> dict[str, Any]:
+            game = at_update(inputs, update)
+            if isinstance(game, SteppedGame):
+                no_returns: Any = np.zeros(game.agents, np.float32)
+                return measure_episode(game, game.reset(key), no_returns)
+            round = game.draw(key)
+            return game.measure(round, round.target)
+
+        return list(eqx.filter_eval_shape(measure, self.inputs.game, np.int32(0), key_shape()))
+
+    @cached_property
     def own_metrics(self) -> dict[str, Callable[[Any], float]]:
-        return {name.rpartition(":")[2]: load_plugin(name, "metric") for name in self.settings.train.metrics}
+        metrics: dict[str, Callable[[Any], float]] = {}
+        for given in self.settings.train.metrics:
+            if (name := given.rpartition(":")[2]) in (*metrics, *self.measure_names, "seed", "update", "episodes"):
+                raise EmcomError(f"A metric goes by its function's name, and '{name}' is taken. Rename it.")
+            metrics[name] = load_plugin(given, "metric")
+        return metrics
 
     @property
     def is_built_in(self) -> bool:
@@ -185,7 +209,9 @@ class Experiment:
             notes.append("The data have no captions, so the language model is fitted to the names of the classes.")
         description = (type(self.game).__doc__ or type(self.game).__name__).strip().splitlines()[0]
         if not isinstance(self.game, SteppedGame) and is_population(self.settings.agent):
-            notes.append("Each batch of the score has another pair that meets. The language is the first speaker's.")
+            notes.append(
+                "Each batch of the score has another pair that meets. The curves and the language are the first pair's."
+            )
         charted = dict(self.game.charted_measures) | {name: (name,) for name in self.own_metrics}
         charted |= {"Share of the codebook in use": ("codebook_use",)} if channel.code_size else {}
         charts = {"charts": charted} if charted else {}

@@ -18,13 +18,6 @@ def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder
     if not source.checkpoint_path.exists():
         raise EmcomError(f"agent.start names {source.path}, which has no weights yet. Train it first.")
     arrays, theirs = read_checkpoint(source.checkpoint_path)[0], source.info["seeds"]
-    if isinstance(experiment.new_team(0), Pair):
-        # A single pair inherits from the first members of a population.
-        arrays |= {
-            TEAM + name.removeprefix(_MEMBERS): each[:, 0]
-            for name, each in arrays.items()
-            if name.startswith(_MEMBERS) and each.ndim > 1
-        }
     parts, teams = experiment.settings.agent.inherits, []
     for place, seed in enumerate(seeds):
         # Drawn apart from the source's first weights, to which those that it passes on have adapted.
@@ -33,14 +26,30 @@ def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder
         for (name, own), wanted in zip(list(inherited.items()), jax.tree.leaves(belongs(fresh, parts)), strict=True):
             if parts and not np.any(wanted):
                 continue
-            if name not in arrays or arrays[name].shape[1:] != own.shape:
+            if (found := _fitting(arrays, name, row, own.shape, isinstance(fresh, Pair))) is None:
                 raise EmcomError(
                     f"The agents in {source.path} do not fit these settings, at {name.removeprefix(TEAM)}. "
                     "Give those that inherit the same networks, inputs and outputs."
                 )
-            if not np.isfinite(arrays[name][row]).all():
+            if not np.isfinite(found).all():
                 raise EmcomError(f"Seed {theirs[row]} of {source.path} diverged. Choose other seeds to start from it.")
-            inherited[name] = arrays[name][row]
+            inherited[name] = found
         team = fill(fresh, inherited, TEAM)
         teams.append(mixed(parts, team, fresh) if parts else team)
     return saved_arrays(named_arrays(jax.tree.map(lambda *each: np.stack(each), *teams), TEAM), History([]))
+
+
+def _fitting(
+    arrays: dict[str, np.ndarray], name: str, row: int, shape: tuple[int, ...], is_pair: bool
+) -> np.ndarray | None:
+    """One set of weights can start many members, and a population's first members a single pair."""
+    single, many = name.replace(_MEMBERS, TEAM), name.replace(TEAM, _MEMBERS)
+    if name in arrays:
+        found = arrays[name][row]
+    elif single in arrays:
+        found = np.repeat(arrays[single][row][None], shape[0], 0)
+    elif is_pair and many in arrays:
+        found = arrays[many][row, 0]
+    else:
+        return None
+    return found if found.shape == shape else None

@@ -61,9 +61,9 @@ def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int |
     names = dict.fromkeys(["score", *(name for seed in scores if seed for name in seed.metrics)])
     metrics = {name: across_seeds(name, lambda seed: seed.metrics, "No episode counts.") for name in names}
     strangers = {}
-    if evaluator.experiment.settings.train.cross_play and len(everyone) > 1:
+    if evaluator.experiment.settings.train.cross_play:
         strangers["cross_play"] = cross_play(evaluator, everyone)
-        metrics["cross_play_score"] = over_seeds(with_strangers(strangers["cross_play"]))
+        metrics["cross_play_score"] = over_seeds(with_strangers(strangers["cross_play"]), "It needs another seed.")
     return {
         "updates": everyone[0].update,
         "seeds": [agents.seed for agents in everyone],

@@ -32,6 +32,8 @@ class GuessWho(QuestionGame):  # type: ignore[misc]
     pool: Urn = derived()
     rows: Int[Array, " stock"] = derived()
     """The stock's rows of the objects."""
+    trained: int = derived(0)
+    """So many of them are training's, and come first."""
     names: tuple[str, ...] = derived(static=True)
 
     def __post_init__(self, objects: Objects) -> None:
@@ -41,6 +43,7 @@ class GuessWho(QuestionGame):  # type: ignore[misc]
             raise EmcomError(f"The asker is to see {self.images} faces, out of {len(seen)}. Lower game.images.")
         rows: Any = np.concatenate([np.sort(seen), withheld if len(withheld) >= self.images else []]).astype(np.int32)
         self.rows, self.stock, self.steps = rows, seen_of(objects)[rows], 2 * self.rounds + 1
+        self.trained = len(seen)
         self.pool, self.names = Urn.without(objects.held_out[rows]), tuple(row_name(objects, row) for row in rows)
 
     @classmethod
@@ -69,7 +72,7 @@ class GuessWho(QuestionGame):  # type: ignore[misc]
         return State(shown[below(draws[2, 0], self.images)], shown, jnp.asarray(0), jnp.asarray(0))
 
     def shown(self, state: State, seat: int) -> Shown:
-        return Shown(self.stock, state.target[None] if seat else state.shown)
+        return Shown(self.stock, state.target[None] if seat else state.shown, typical=self.trained)
 
     def pickable(self, state: State) -> Bool[Array, " images"]:
         return jnp.ones(self.images, bool)
