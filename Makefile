@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint site install
 
 demo: install
 	$(BIN)/emcom train grounded
@@ -15,6 +15,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+site: $(VENV)/.dev
+	$(BIN)/python docs/reference.py > docs/reference.md
+	$(BIN)/mkdocs build --strict
 
 install: $(VENV)/.installed
 

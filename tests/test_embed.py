@@ -1,3 +1,4 @@
+import dataclasses
 import sys
 
 import numpy as np
@@ -8,7 +9,9 @@ from scipy.spatial.distance import pdist
 import emcom
 from emcom.api import embedding
 from emcom.api.encoder import Encoder
+from emcom.api.text_encoder import with_word_vectors
 from emcom.data.sources import read_objects
+from emcom.games.dialogues.faces import generated_faces
 from emcom.settings.data import DataSettings
 
 NAMES = ["train/warm/red/1.png", "train/warm/red/2.png", "train/cold/blue/1.png", "test/cold/blue/1.png"]
@@ -102,3 +105,16 @@ def test_the_default_model_sets_like_pictures_close(folder, tmp_path):
     assert distances[same_class].max() < distances[~same_class].min()
     with pytest.raises(emcom.EmcomError, match="Cannot load the image model"):
         emcom.embed(folder, tmp_path / "g.npz", model=folder)
+
+
+def test_a_text_model_sets_like_words_close():
+    pytest.importorskip("torch")
+    pytest.importorskip("transformers")
+    texts = ("a large grey elephant", "a huge gray pachyderm", "the small red lorry by the road")
+    objects = dataclasses.replace(generated_faces(3, 1, 16, []), captions=texts)
+    encoded = with_word_vectors(objects, "sentence-transformers/all-MiniLM-L6-v2")
+    means = [encoded.word_vectors[words[words > 0] - 1].mean(0) for words in encoded.words]
+    assert pdist(means, "cosine").argmin() == 0
+    assert (encoded.words[0] > 0).sum() == 6, "four words, and the marks at the start and the end"
+    with pytest.raises(emcom.EmcomError, match="Cannot load the text model"):
+        with_word_vectors(objects, __file__)

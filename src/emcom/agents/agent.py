@@ -16,6 +16,8 @@ from emcom.core.types import Number
 
 
 class Percept(NamedTuple):
+    """What one agent sees, hears and remembers doing on a step."""
+
     view: Float[Array, " features"] | Scene
     heard: Float[Array, "speakers wire"]
     """Zeros for a speaker that is not audible."""
@@ -30,6 +32,8 @@ class Percept(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """What one agent would do and say on a step, and the return that it expects."""
+
     action: Float[Array, "*parts choices"]
     """Logits, Q-values or the action itself, as the learner reads them."""
     message: Float[Array, "length choices"]
@@ -102,6 +106,7 @@ def _parts(view: PyTree) -> list[Any]:
 
 
 def flat_view(view: PyTree) -> Float[Array, " features"]:
+    """Any observation as one vector."""
     dense = (jax.nn.one_hot(part.index, part.size) if isinstance(part, OneHot) else part for part in _parts(view))
     return jnp.concatenate([part.ravel().astype(float) for part in dense])
 
@@ -111,6 +116,7 @@ def embedded(layer: Linear, view: PyTree) -> Float[Array, " outputs"]:
 
 
 def decide(outputs: Float[Array, " outputs"], action: tuple[int, ...], message: tuple[int, int]) -> Decision:
+    """Splits `Sizes.outputs` numbers into an action, a message and a value."""
     acting, speaking, value = jnp.split(outputs, [math.prod(action), len(outputs) - 1])
     return Decision(acting.reshape(action), speaking.reshape(message), value[0])
 
@@ -121,6 +127,8 @@ def others(seat: Int[Array, ""], agents: int) -> Int[Array, " others"]:
 
 
 class Agent(eqx.Module):
+    """A network for one seat of a stepped game. Its arrays are its weights."""
+
     @abstractmethod
     def start(self, agents: int) -> PyTree:
         """The memory at the start of an episode."""

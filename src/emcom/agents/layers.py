@@ -28,6 +28,8 @@ def normalised(values: Float[Array, " width"]) -> Float[Array, " width"]:
 
 
 class Linear(eqx.Module):
+    """A dense layer, whose first weights come from a NumPy generator."""
+
     weight: Float[Array, "inputs outputs"]
     bias: Float[Array, " outputs"]
 

@@ -20,6 +20,8 @@ from emcom.settings.sections import AgentSettings
 
 
 class Pair(eqx.Module):
+    """The speaker and the listener of a one-shot game."""
+
     speaker: eqx.AbstractVar[Any]
     """Is called as a `Speaker` is."""
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Run:
+    """A run folder, with its results and its agents."""
+
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
 

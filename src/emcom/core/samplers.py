@@ -19,6 +19,8 @@ Outputs = Float[Array, "*slots choices"]
 
 
 class Sampler(eqx.Module):
+    """Turns a network's outputs into a choice, with random numbers that were drawn beforehand."""
+
     @abstractmethod
     def draw(self, key: PRNGKeyArray, shape: tuple[int, ...]) -> Outputs | None: ...
 

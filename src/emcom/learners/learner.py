@@ -114,6 +114,8 @@ class Descent(eqx.Module):
 
 
 class Learner(eqx.Module):
+    """Makes one update of a team from one batch of play."""
+
     @abstractmethod
     def start(self, team: Team) -> Learned: ...
 

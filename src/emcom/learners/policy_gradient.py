@@ -25,6 +25,8 @@ from emcom.play.batch import Team
 
 
 class PolicyGradient(Descending):
+    """REINFORCE with a learned baseline, or PPO."""
+
     action_entropy: Number
     discount: Number
     trace: Number

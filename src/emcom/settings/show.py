@@ -17,7 +17,7 @@ _COMMENT_COLUMN = 28
 def show(recipe: str | Path, preset: str | None = None, set: Mapping[str, Any] | None = None) -> str:
     """Every setting that the recipe uses, as a TOML file that trains the same run."""
     resolved = resolve(recipe, preset, set)
-    comments = _game_comments(recipe) | _shared_comments()
+    comments = _game_comments(recipe) | shared_comments()
     lines = [_assignment("description", resolved.description)]
     for section, table in in_use(resolved.settings).items():
         if table:
@@ -36,7 +36,7 @@ def _assignment(name: str, value: Any) -> str:
     return tomlkit.dumps({name: value}).strip()
 
 
-def _shared_comments() -> dict[str, str]:
+def shared_comments() -> dict[str, str]:
     comments = {}
     for section, model in SECTIONS.items():
         for name, field in model.model_fields.items():

@@ -53,7 +53,7 @@ def prospects(
     if belief is None:
         ones, twos = (mask_of(spare & copies > 0) & table.hands.could_be[rows] for copies in (1, 2))
         count = jax.lax.population_count
-        totals = [count(ones & mask) + 2 * count(twos & mask) for mask in (*map(mask_of, kinds), -1)]
+        totals = [count(ones & mask) + 2 * count(twos & mask) for mask in (*map(mask_of, kinds), jnp.asarray(-1))]
     else:
         weights = belief[rows] * jnp.broadcast_to(spare / jnp.maximum(table.left, 1), belief[rows].shape)
         totals = [weights.sum(-1, where=jnp.broadcast_to(among, weights.shape)) for among in (*kinds, True)]
