@@ -4,22 +4,34 @@ import hashlib
 import importlib
 import inspect
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from emcom.errors import EmcomError
 
+sent_sources: dict[str, bytes] = {}
+"""On a cluster's worker: the user's files, under the paths by which the settings name them."""
+
 
 def is_plugin(name: object) -> bool:
     return isinstance(name, str) and ":" in name
+
+
+def plugin_places(settings: Mapping[str, Mapping[str, Any]]) -> set[str]:
+    """The files and modules that a run's settings name."""
+    channel, learner = settings["channel"], settings["learner"]
+    names = [settings["game"]["kind"], settings["agent"]["kind"], learner["kind"], *learner.get("losses", ())]
+    names += [channel.get("estimator"), channel.get("medium"), *settings["train"].get("metrics", ())]
+    return {name.rpartition(":")[0] for name in names if is_plugin(name)}
 
 
 def load_plugin(name: str, noun: str, base: type | tuple[type, ...] | None = None) -> Any:
     """A subclass of `base`, or without one anything that can be called."""
     place, _, attribute = name.rpartition(":")
     try:
-        found = getattr(_from_file(Path(place)) if place.endswith(".py") else importlib.import_module(place), attribute)
+        found = getattr(_from_file(place) if place.endswith(".py") else importlib.import_module(place), attribute)
     except (ImportError, AttributeError, OSError, SyntaxError, TypeError, ValueError) as error:
         raise EmcomError(
             f"Cannot load the {noun} '{name}': {error}. Name it as file.py:Name, or as module:Name with the module "
@@ -37,10 +49,10 @@ def load_plugin(name: str, noun: str, base: type | tuple[type, ...] | None = Non
     return found
 
 
-def _from_file(path: Path) -> ModuleType:
+def _from_file(place: str) -> ModuleType:
     """Once for each content, so that a file that is edited in a notebook takes effect."""
-    path = path.expanduser().resolve()
-    source = path.read_bytes()
+    path = Path(place).expanduser().resolve()
+    source = sent_sources[place] if place in sent_sources else path.read_bytes()
     name = f"emcom_plugin_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)

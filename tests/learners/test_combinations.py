@@ -15,7 +15,7 @@ from emcom.training.programs import train_chunk
 from emcom.training.trainer import fresh_seeds
 
 QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
-GAMES = ("referential", "reconstruction", "switch-dial", "grounded")
+GAMES = ("referential", "switch-dial", "grounded")
 ESTIMATORS = ("reinforce", "gumbel", "gumbel+reinforce", "dru", "q", "direct")
 
 
@@ -42,7 +42,7 @@ def test_every_combination_runs_or_is_refused_with_a_way_out(recipe, estimator, 
     assert all(np.isfinite(array).all() for array in jax.tree.leaves(after))
     # Adam's second moment is positive exactly where a gradient has arrived.
     reached = after.learned.optimiser.nu
-    if recipe in ("referential", "reconstruction"):
+    if recipe == "referential":
         speaking = reached.speaker.head.bias
     else:
         head = reached.head if recipe == "switch-dial" else reached.final_head

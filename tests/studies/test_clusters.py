@@ -145,17 +145,23 @@ def test_a_ray_sweep_outlives_its_driver_and_a_node(home, one_by_one, own_ray, s
     assert {path.name for path in tmp_path.rglob("[!.]*")} == {path.name for path in one_by_one.path.rglob("[!.]*")}
 
 
-def test_without_an_address_ray_starts_on_loopback_and_stops(own_ray, command, tmp_path, monkeypatch):
+def test_without_an_address_ray_starts_on_loopback_gets_the_users_files_and_stops(
+    own_ray, command, tmp_path, monkeypatch
+):
     seen, resources = [], on_ray._resources
+    (own := tmp_path / "own.py").write_text("def turns(episodes): return episodes.active.shape[1]")
 
     def watched(seeds):
         node = ray._private.worker._global_node
         seen.append((node.node_ip_address, "dashboard" in node.all_processes))
+        # From here on, a worker has the user's file only if it was sent.
+        own.unlink()
         return resources(seeds)
 
     monkeypatch.setattr(on_ray, "_resources", watched)
-    status, printed, _ = command(*RATES[:-1], "--grid=train.batch=32", "--on=ray", "--json", "--out", tmp_path)
-    assert (status, list(json.loads(printed)["arms"])) == (0, ["batch=32"])
+    options = f"--set=train.metrics={own}:turns", "--json", "--out", tmp_path / "out"
+    status, printed, _ = command(*RATES[:-1], "--grid=train.batch=32", "--on=ray", *options)
+    assert (status, json.loads(printed)["arms"]["batch=32"]["metrics"]["turns"]["mean"]) == (0, 2)
     assert (seen, ray.is_initialized()) == ([("127.0.0.1", False)], False)
 
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import ray
 
-from emcom.games.registry import game_class
+from emcom.errors import EmcomError
+from emcom.plugins import plugin_places, sent_sources
 from emcom.runs.files import write_atomic
 from emcom.runs.folder import OBJECTS_FILE, RunFolder
 from emcom.studies.attempts import Outcome, attempt, attempt_run
@@ -30,8 +30,8 @@ _RETRYING = {"max_retries": 3, "retry_exceptions": [InterruptedError]}
 class RayPlace:
     after_stop = "Stopped. The runs that had finished are kept."
 
-    def __init__(self, folder: SweepFolder) -> None:
-        self.folder = folder
+    def __init__(self, folder: SweepFolder, sources: Files) -> None:
+        self.folder, self.sources = folder, sources
         self.running: dict[str, Any] = {}
         self.tables: dict[str, Any] = {}
         self.task: Any = ray.remote(_train_copy)
@@ -45,7 +45,9 @@ class RayPlace:
         if arm["table"] and arm["table"] not in self.tables and (path / OBJECTS_FILE).exists():
             self.tables[arm["table"]] = ray.put((path / OBJECTS_FILE).read_bytes())
         task = self.task.options(name=name, **_RETRYING, **_resources(len(arm["run"]["seeds"])))
-        self.running[name] = task.remote(name, _read_files(path), self.tables.get(arm["table"]), version("emcom"))
+        self.running[name] = task.remote(
+            name, _read_files(path), self.tables.get(arm["table"]), self.sources, version("emcom")
+        )
 
     def collect(self) -> Iterator[tuple[str, Outcome]]:
         ended, _ = ray.wait(list(self.running.values()), timeout=_POLL_SECONDS)
@@ -67,18 +69,16 @@ class RayPlace:
 
 @contextmanager
 def on_ray(folder: SweepFolder, address: str | None) -> Iterator[RayPlace]:
-    own_games = _own_games(folder)
-    with connected(address, {"py_modules": own_games} if own_games else {}):
-        yield RayPlace(folder)
-
-
-def _own_games(folder: SweepFolder) -> list[ModuleType]:
-    """The file or the package of each game that is the user's own."""
-    kinds = {arm["run"]["settings"]["game"]["kind"] for arm in folder.arms.values()}
-    for kind in kinds:  # for its message, if one is not on the path
-        game_class(kind)
-    packages = {kind.partition(":")[0].partition(".")[0] for kind in kinds if ":" in kind} - {"emcom", "__main__"}
-    return [importlib.import_module(package) for package in sorted(packages)]
+    places = {place for arm in folder.arms.values() for place in plugin_places(arm["run"]["settings"])}
+    files = {place for place in places if place.endswith(".py")}
+    packages = {place.partition(".")[0] for place in places - files} - {"emcom", "__main__"}
+    try:
+        sources = {place: Path(place).expanduser().read_bytes() for place in files}
+        modules = [importlib.import_module(package) for package in sorted(packages)]
+    except (ImportError, OSError) as error:
+        raise EmcomError(f"Cannot send your own code to the workers: {error}. Work where the sweep began.") from None
+    with connected(address, {"py_modules": modules} if modules else {}):
+        yield RayPlace(folder, sources)
 
 
 def _resources(seeds: int) -> dict[str, int]:
@@ -89,10 +89,13 @@ def _resources(seeds: int) -> dict[str, int]:
     return {"num_cpus": min(seeds, min((int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1), default=1))}
 
 
-def _train_copy(name: str, files: Files, table: bytes | None, wanted_version: str) -> tuple[Outcome, Files]:
+def _train_copy(
+    name: str, files: Files, table: bytes | None, sources: Files, wanted_version: str
+) -> tuple[Outcome, Files]:
     """Runs on a worker, and gives back the files that changed."""
     if (found := version("emcom")) != wanted_version:
         return Outcome(failure=f"A worker has emcom {found}. Install {wanted_version} on every node."), {}
+    sent_sources.update(sources)
     with tempfile.TemporaryDirectory() as temporary:
         path = Path(temporary, name)
         for file, contents in (files | ({OBJECTS_FILE: table} if table else {})).items():
