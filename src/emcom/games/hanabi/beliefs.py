@@ -95,9 +95,7 @@ class Factorised(Bayesian):
     def inferred(self, likelihood: Belief, supposed: Supposed, possible: Array, agree: Array) -> Belief:
         counted = jnp.stack([possible & agree, possible]).astype(float)
         agreeing, seen = jnp.tensordot(counted, jax.nn.one_hot(supposed, self.rules.kinds), 1)
-        # One more sample at the overall share, so that a kind that was never drawn is neither favoured nor ruled out.
-        overall = (counted[0].sum() + _UNLIKELY) / (counted[1].sum() + _UNLIKELY)
-        return _rescaled(jnp.concatenate([likelihood[:1], likelihood[1:] * (agreeing + overall) / (seen + 1)]))
+        return _rescaled(jnp.concatenate([likelihood[:1], likelihood[1:] * _shares(agreeing, seen)]))
 
     def after(self, table: Table, likelihood: Belief, move: Move) -> Belief:
         return passed_on(likelihood, move, 1.0)
@@ -151,3 +149,18 @@ class Exact(Bayesian):
 
 def _rescaled(likelihood: Array) -> Array:
     return jnp.maximum(likelihood / likelihood.max(-1, keepdims=True), _UNLIKELY**2)
+
+
+def _shares(agreeing: Float[Array, "*slots kinds"], seen: Float[Array, "*slots kinds"]) -> Float[Array, "*slots kinds"]:
+    """Each kind's share of agreeing samples, drawn towards its slot's by as much as their spread could be luck.
+
+    A kind gets few samples, and plain shares would pile up their noise from turn to turn. This is the moment
+    estimate of a beta-binomial prior, less two standard deviations, and it fades as the samples grow.
+    """
+    samples, spare = seen.sum(-1, keepdims=True), (seen > 0).sum(-1, keepdims=True) - 1
+    overall = (agreeing.sum(-1, keepdims=True) + 0.5) / (samples + 1)
+    scatter = (jnp.square(agreeing - seen * overall) / jnp.maximum(seen, 1)).sum(-1, keepdims=True)
+    luck = spare + 2 * jnp.sqrt(2.0 * jnp.maximum(spare, 0))
+    real = ((scatter / (overall * (1 - overall)) - luck) / jnp.maximum(samples - spare, 1)).clip(1e-4, 0.5)
+    weight = 1 / real - 1
+    return (agreeing + weight * overall) / (seen + weight)
