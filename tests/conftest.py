@@ -1,4 +1,5 @@
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ import emcom
 from emcom.cli import main
 
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+if version("jaxlib").startswith("0.10"):
+    # Most tests' time is compiling, and this takes a third off it. XLA aborts on a flag that it does not know.
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
