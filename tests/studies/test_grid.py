@@ -99,7 +99,7 @@ def test_a_table_is_read_once_for_each_way_of_reading_it(monkeypatch):
         ({"channel.vocab": [5]}, {"set": {"agent.memory": 4}}, "agent.memory would have no effect"),
         ({"channel.vocab": [5]}, {"set": {"channel.vocab": 4}}, "both set and in the grid"),
         ({"channel.vocab": [5]}, {"on": "cloud"}, "is no place to run"),
-        ({"channel.vocab": [5]}, {"on": "moon"}, "Use --on local"),
+        ({"channel.vocab": [5]}, {"on": "moon"}, "Choose from: local, ray, slurm"),
     ],
 )
 def test_a_mistake_in_any_arm_writes_nothing(tmp_path, grid, options, message):
