@@ -8,7 +8,7 @@ from abc import abstractmethod
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from emcom.core.types import Number
 
@@ -16,6 +16,10 @@ ILLEGAL = -1e9
 """The output given to a choice that may not be made. It is finite, so that zero times it is zero."""
 
 Outputs = Float[Array, "*slots choices"]
+
+
+def any_legal(key: PRNGKeyArray, legal: Bool[Array, "*slots choices"]) -> Int[Array, "*slots"]:
+    return jax.random.categorical(key, jnp.where(legal, 0.0, -jnp.inf))
 
 
 class Sampler(eqx.Module):

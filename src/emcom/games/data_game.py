@@ -2,11 +2,10 @@
 
 from typing import Any, ClassVar
 
-import jax
-import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from emcom.core.game import Game, OneShotGame, Reference, Round
+from emcom.core.samplers import any_legal
 from emcom.data.objects import Objects
 
 
@@ -33,7 +32,7 @@ class DataGame(Game):
 
 class OneShotDataGame(DataGame, OneShotGame):
     def guess(self, round: Round, key: PRNGKeyArray) -> Int[Array, "*parts"]:
-        return jax.random.categorical(key, jnp.where(self.legal(), 0.0, -jnp.inf))
+        return any_legal(key, self.legal())
 
 
 def picking_references(candidates: int) -> dict[str, Reference]:

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from emcom.core import drawing
 from emcom.core.game import Discrete, Policy, Reference, SteppedGame, derived
+from emcom.core.samplers import any_legal
 from emcom.games import pong
 from emcom.games.pong import CROSSING, Ball, either, fly, landing, moved, steps_to_go, strike, towards
 from emcom.games.pool import below
@@ -173,7 +174,7 @@ class Doubles(SteppedGame):
             return act
 
         return {
-            "chance": lambda state, key: jax.random.categorical(key, jnp.log(self.legal(state) * 1.0)),
+            "chance": lambda state, key: any_legal(key, self.legal(state)),
             "silent": scripted(told=False),
             "oracle": scripted(told=True),
             "overheard": scripted(told=True, overheard=True),

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from emcom.core.game import Discrete, Policy, Reference, derived
+from emcom.core.samplers import any_legal
 from emcom.core.turns import Dialogue
 from emcom.games.pool import below
 
@@ -134,7 +135,7 @@ class Negotiation(Dialogue):
             return moving(state, (state.time > 1) | ((state.time == 1) & ~cares), values >= 5)
 
         def chance(state: State, key: PRNGKeyArray) -> Int[Array, "2 4"]:
-            return jax.random.categorical(key, jnp.log(self.legal(state) * 1.0))
+            return any_legal(key, self.legal(state))
 
         return {"chance": chance, "oracle": oracle} | ({"silent": silent} if self.rewards == "prosocial" else {})
 

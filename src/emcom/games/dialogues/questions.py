@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
 from emcom.core.game import Policy, derived
+from emcom.core.samplers import any_legal
 from emcom.core.turns import Questioning
 from emcom.data.objects import Objects
 from emcom.games.data_game import DataGame
@@ -70,7 +71,7 @@ class QuestionGame(DataGame, Questioning):
         def picking(choose: Policy) -> Policy:
             return lambda state, key: jnp.array([(state.time == self.steps - 1) * (1 + choose(state, key)), ASK])
 
-        guess = picking(lambda state, key: jax.random.categorical(key, jnp.log(self.pickable(state) * 1.0)))
+        guess = picking(lambda state, key: any_legal(key, self.pickable(state)))
         return {"chance": guess, "oracle": picking(lambda state, key: self.sought(state))}
 
     def briefing(self, state: State, seat: int) -> list[str]:

@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from pydantic import Field
 
 from emcom.core.game import Discrete, Policy, Reference, derived
+from emcom.core.samplers import any_legal
 from emcom.core.turns import Private, TacitGame
 from emcom.errors import EmcomError
 from emcom.games.hanabi import words
@@ -205,7 +206,7 @@ class Hanabi(TacitGame):
             return lambda state, key: (jnp.arange(self.agents) == self.turn(state)) * choose(state, key)
 
         return {
-            "chance": everyone(lambda state, key: jax.random.categorical(key, jnp.log(self.moves(state) * 1.0))),
+            "chance": everyone(lambda state, key: any_legal(key, self.moves(state))),
             "rules": everyone(lambda state, key: by_rules(self.rules, state.table)),
             "oracle": everyone(lambda state, key: seeing_own_hand(self.rules, state.table)),
         }
