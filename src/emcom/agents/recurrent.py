@@ -27,17 +27,18 @@ class Recurrent(Agent):
     """From the view to each step's message. In the cells, what only the others need is soon trained away."""
     action: tuple[int, ...] = eqx.field(static=True)
     message: tuple[int, int] = eqx.field(static=True)
-    remembers: tuple[bool, bool] = eqx.field(static=True)
-    """Whether it is told its last action, and its last message."""
+    told: tuple[bool, ...] = eqx.field(static=True)
+    """Whether it is told its last action, its last message, its seat and the step."""
+    steps: int = eqx.field(static=True)
     tallied: int = eqx.field(static=True)
     """The width of a message, if it keeps a total of each speaker's, and else 0."""
 
     def __init__(self, rng: np.random.Generator, settings: AgentSettings, sizes: Sizes) -> None:
-        self.remembers = settings.last_action, settings.last_message
-        own = math.prod(sizes.action) * settings.last_action + sizes.wire * settings.last_message
+        self.told, self.steps = (settings.last_action, settings.last_message, settings.seat, settings.clock), sizes.steps
+        own = sum(compress((math.prod(sizes.action), sizes.wire, sizes.agents, sizes.steps), self.told))
         width = settings.embedding if settings.cell in CELLS else settings.hidden
         self.tallied, heard = sizes.wire * settings.tallies, sizes.wire * (sizes.agents if settings.tallies else 1)
-        self.encoder = Linear(rng, sizes.features + heard + own + sizes.agents, width, scale=2.0)
+        self.encoder = Linear(rng, sizes.features + heard + own, width, scale=2.0)
         self.encoder.weight[sizes.features : sizes.features + heard] *= settings.loudness
         widths = [width] + [settings.hidden] * (settings.layers - 1) if settings.cell in CELLS else []
         self.cells = tuple(CELLS[settings.cell](rng, width, settings.hidden) for width in widths)
@@ -55,10 +56,10 @@ class Recurrent(Agent):
 
     def __call__(self, memory: Any, percept: Percept, shake: Shake) -> tuple[Any, Decision]:
         tally = memory[1] + percept.heard.ravel() if self.tallied else None
-        own = compress((percept.last_action, percept.last_wire), self.remembers)
-        seat = jax.nn.one_hot(percept.seat, len(percept.audible))
+        seat, clock = jax.nn.one_hot(percept.seat, len(percept.audible)), jax.nn.one_hot(percept.time, self.steps)
+        own = compress((percept.last_action, percept.last_wire, seat, clock), self.told)
         # The mean hides who spoke, as a light bulb does.
-        inputs = jnp.concatenate([flat_view(percept.view), percept.mean_heard if tally is None else tally, *own, seat])
+        inputs = jnp.concatenate([flat_view(percept.view), percept.mean_heard if tally is None else tally, *own])
         states = self._stepped(memory[0], inputs) if self.cells else ()
         top = states[-1][0] if states else jax.nn.relu(self.encoder(inputs))
         top = jax.nn.relu(self.hidden(top))

@@ -72,7 +72,7 @@ class Channel(eqx.Module):
 
     def hard(self, *, sampled: bool = False) -> Self:
         """The channel as it is evaluated: real symbols, and unless `sampled` the likeliest."""
-        samples = sampled and isinstance(self.sampler, Softmax | GumbelSoftmax)
+        samples = sampled and isinstance(self.sampler, Softmax)
         test = dict(self.test or {})
         noise, sampler = test.pop("noise", self.noise), Softmax() if samples else Greedy()
         return dataclasses.replace(self, sampler=sampler, noise=noise, faults=self.faults._replace(**test), test=None)

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from emcom.core.fusion import computed_once
 from emcom.core.types import Number
 
 ILLEGAL = -1e9
@@ -51,23 +52,17 @@ class Softmax(Sampler):
     """Samples in proportion to the exponent of the outputs."""
 
     def draw(self, key: PRNGKeyArray, shape: tuple[int, ...]) -> Outputs:
-        return jax.random.gumbel(key, shape)
+        return computed_once(jax.random.gumbel(key, shape))
 
     def perturb(self, outputs: Outputs, noise: Outputs) -> Outputs:
         return outputs + noise
 
 
-class GumbelSoftmax(Sampler):
+class GumbelSoftmax(Softmax):
     """Samples as `Softmax` does, but lets a gradient through a softened choice."""
 
     temperature: Number
     straight_through: bool
-
-    def draw(self, key: PRNGKeyArray, shape: tuple[int, ...]) -> Outputs:
-        return jax.random.gumbel(key, shape)
-
-    def perturb(self, outputs: Outputs, noise: Outputs) -> Outputs:
-        return outputs + noise
 
     def relax(self, perturbed: Outputs, choice: Int[Array, "*slots"]) -> Outputs:
         soft = jax.nn.softmax(perturbed / self.temperature)

@@ -14,7 +14,7 @@ from emcom.agents.actor import Actor
 from emcom.agents.parts import Part, mixed
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
-from emcom.core.samplers import Gaussian, GumbelSoftmax, Sampler, Softmax
+from emcom.core.samplers import Gaussian, Sampler, Softmax
 from emcom.core.types import Number
 from emcom.learners.terms import divergence_from, message_policy, per_episode, vocabulary_reward
 from emcom.play.arena import Arena, Script, Trace
@@ -98,7 +98,7 @@ class Descent(eqx.Module):
     def _auxiliary(self, trace: Trace, channel: Channel) -> Float[Array, ""]:
         # Where a gradient passes through messages, this is how their price is felt.
         loss = trace.prices.sum(1).mean()
-        if isinstance(channel.sampler, Softmax | GumbelSoftmax | Gaussian):
+        if isinstance(channel.sampler, Softmax | Gaussian):
             loss -= self.entropy * per_episode(message_policy(trace)[1])
         if trace.guess_error is not None:
             loss += self.prediction * trace.guess_error.mean()

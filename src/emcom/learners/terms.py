@@ -30,8 +30,9 @@ def categorical(
     logits: Float[Array, "*slots choices"], choices: Int[Array, "*slots"]
 ) -> tuple[Float[Array, "*slots"], Float[Array, "*slots"]]:
     """The log probability of each choice, and the entropy that it was drawn with."""
-    log_probabilities = jax.nn.log_softmax(logits)
-    return picked(log_probabilities, choices), -jnp.sum(jnp.exp(log_probabilities) * log_probabilities, -1)
+    # As a plain matrix, since XLA's reductions over many short axes take twice as long.
+    logs = jax.nn.log_softmax(logits.reshape(-1, logits.shape[-1]))
+    return picked(logs, choices.ravel()).reshape(choices.shape), -(jnp.exp(logs) * logs).sum(1).reshape(choices.shape)
 
 
 def message_policy(trace: Trace) -> tuple[PerTurn, PerTurn]:

@@ -92,6 +92,8 @@ NEEDS: dict[str, list[Need]] = {
     "agent.layers": [_either(_STACKS, _ACTOR)],
     "agent.shared": [_STEPPED, _NETWORK, Need("agents of one build", lambda s: s.agent.kind != "questioning")],
     "agent.last_action": [_RECURRENT],
+    "agent.seat": [_RECURRENT],
+    "agent.clock": [_RECURRENT],
     "agent.last_message": [_RECURRENT, _CHANNEL],
     "agent.loudness": [_RECURRENT, _CHANNEL],
     "agent.hops": [_COMMNET],

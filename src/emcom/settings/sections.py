@@ -87,6 +87,8 @@ class AgentSettings(Section):
     shared: bool = Field(default=True, description="one set of weights for all agents")
     last_action: bool = Field(default=True, description="tell an agent what it last did")
     last_message: bool = Field(default=False, description="tell an agent what it last said")
+    seat: bool = Field(default=True, description="tell an agent which one it is")
+    clock: bool = Field(default=False, description="tell an agent which step it is")
     tallies: bool = Field(default=False, description="hear each speaker apart, as a total of all it has said")
     loudness: float = Field(default=1.0, gt=0, le=1000, description="size of the first weights on what is heard")
     hops: int = Field(

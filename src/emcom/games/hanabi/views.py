@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from emcom.core.fusion import computed_once
 from emcom.core.turns import Private
 from emcom.games.hanabi.beliefs import Belief
 from emcom.games.hanabi.rules import (
@@ -30,7 +31,7 @@ CERTAIN = 0.999
 
 def _spread(words: Any, width: int) -> Float[Array, " bits"]:
     """The lowest bits of each number."""
-    return ((jnp.reshape(words, (-1, 1)) >> jnp.arange(width)[None]) & 1).ravel().astype(float)
+    return ((computed_once(jnp.reshape(words, (-1, 1))) >> jnp.arange(width)[None]) & 1).ravel().astype(float)
 
 
 def _packed(*facts: Any) -> Int[Array, "..."]:
@@ -55,8 +56,9 @@ def prospects(
         count = jax.lax.population_count
         totals = [count(ones & mask) + 2 * count(twos & mask) for mask in (*map(mask_of, kinds), jnp.asarray(-1))]
     else:
-        weights = belief[rows] * jnp.broadcast_to(spare / jnp.maximum(table.left, 1), belief[rows].shape)
-        totals = [weights.sum(-1, where=jnp.broadcast_to(among, weights.shape)) for among in (*kinds, True)]
+        # One product serves every supposition, since only the spare copies differ between them.
+        weights = jnp.stack([belief[rows] * jnp.broadcast_to(among, belief[rows].shape) for among in (*kinds, True)])
+        totals = list(weights @ (spare / jnp.maximum(table.left, 1)))
     return [total / jnp.maximum(totals[-1], 1e-30) for total in totals[:-1]]
 
 
