@@ -7,9 +7,9 @@ from PIL import Image
 from scipy.spatial.distance import pdist
 
 import emcom
-from emcom.api import embedding
-from emcom.api.encoder import Encoder
-from emcom.api.text_encoder import with_word_vectors
+from emcom.api.pretrained import embedding
+from emcom.api.pretrained.models import Encoder
+from emcom.api.pretrained.texts import with_word_vectors
 from emcom.data.sources import read_objects
 from emcom.games.dialogues.faces import generated_faces
 from emcom.settings.data import DataSettings

@@ -21,7 +21,7 @@ from tensorboardX.proto.event_pb2 import Event
 
 import emcom
 from emcom.games.jaxmarl_environment import make_environment
-from emcom.games.registry import GAMES, game_class
+from emcom.games.registry import built_in_games
 from emcom.games.traffic.rules import GAS
 
 RELAY = {"game.environment": "relay", "game.steps": 4}
@@ -108,7 +108,9 @@ def everyone(env, **action):
     return dict.fromkeys(env.agents, action)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in GAMES if issubclass(game_class(kind), emcom.SteppedGame)])
+@pytest.mark.parametrize(
+    "kind", [kind for kind, game in built_in_games().items() if issubclass(game, emcom.SteppedGame)]
+)
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_every_stepped_game_passes_pettingzoos_tests(kind, stand_in):
     recipe, changes = SMALL[kind]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from emcom.cli import main
 from emcom.errors import EmcomError
 from emcom.probes.messages import spell
-from emcom.probes.talk import conversation
+from emcom.probes.talking.conversation import conversation
 
 
 @pytest.fixture

@@ -4,17 +4,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from emcom.agents.agent import Agent as Agent
-    from emcom.agents.agent import Decision as Decision
-    from emcom.agents.agent import Percept as Percept
-    from emcom.agents.agent import decide as decide
-    from emcom.agents.agent import flat_view as flat_view
     from emcom.agents.layers import Linear as Linear
-    from emcom.agents.pair import Pair as Pair
+    from emcom.agents.one_shot.pair import Pair as Pair
+    from emcom.agents.stepped.agent import Agent as Agent
+    from emcom.agents.stepped.agent import Decision as Decision
+    from emcom.agents.stepped.agent import Percept as Percept
+    from emcom.agents.stepped.agent import decide as decide
+    from emcom.agents.stepped.agent import flat_view as flat_view
     from emcom.analysis import analyze as analyze
     from emcom.analysis import analyze_file as analyze_file
-    from emcom.api.embedding import embed as embed
-    from emcom.api.pettingzoo import pettingzoo_env as pettingzoo_env
+    from emcom.api.libraries.pettingzoo import pettingzoo_env as pettingzoo_env
+    from emcom.api.pretrained.embedding import embed as embed
     from emcom.api.run import Run as Run
     from emcom.api.run import evaluate as evaluate
     from emcom.api.run import load as load
@@ -49,17 +49,17 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that importing emcom costs nothing.
 _NAMES = {
-    "emcom.agents.agent": ("Agent", "Decision", "Percept", "decide", "flat_view"),
+    "emcom.agents.stepped.agent": ("Agent", "Decision", "Percept", "decide", "flat_view"),
     "emcom.agents.layers": ("Linear",),
-    "emcom.agents.pair": ("Pair",),
+    "emcom.agents.one_shot.pair": ("Pair",),
     "emcom.core.samplers": ("Sampler", "Softmax"),
     "emcom.core.turns": ("Dialogue",),
     "emcom.learners.learner": ("Descending", "Learner"),
     "emcom.learners.policy_gradient": ("PolicyGradient",),
     "emcom.play.arena": ("Script",),
     "emcom.analysis": ("analyze", "analyze_file"),
-    "emcom.api.embedding": ("embed",),
-    "emcom.api.pettingzoo": ("pettingzoo_env",),
+    "emcom.api.pretrained.embedding": ("embed",),
+    "emcom.api.libraries.pettingzoo": ("pettingzoo_env",),
     "emcom.api.run": ("Run", "evaluate", "load", "resume", "write_report"),
     "emcom.api.start": ("train",),
     "emcom.core.check": ("check_game",),

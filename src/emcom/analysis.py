@@ -4,7 +4,8 @@ from dataclasses import fields
 from os import PathLike
 from typing import Any
 
-from emcom.data.corpora import (
+from emcom.data.corpora.files import as_cells, named_columns
+from emcom.data.corpora.reading import (
     Layout,
     build_corpus,
     joined_positions,
@@ -13,7 +14,6 @@ from emcom.data.corpora import (
     read_extras,
     read_groups,
 )
-from emcom.data.corpus_files import as_cells, named_columns
 from emcom.metrics.analysis import Analysis, analyze_corpus
 from emcom.metrics.corpus import Corpus
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emcom.data.corpora import Layout, read_corpus, read_groups
+from emcom.data.corpora.reading import Layout, read_corpus, read_groups
 from emcom.errors import EmcomError
 
 MESSAGES = [[1, 12], [2], [3, 1, 12], [2, 0]]

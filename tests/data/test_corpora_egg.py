@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emcom.data.corpora import read_corpus
+from emcom.data.corpora.reading import read_corpus
 from emcom.errors import EmcomError
 
 ATTRIBUTES = np.array([[0, 1], [1, 2], [2, 0]])

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from emcom.data.egg_signal import CONCEPTS_FILE, FEATURES_FILE, PATHS_FILE
+from emcom.data.egg.pickles import unpickle_values
+from emcom.data.egg.signal import CONCEPTS_FILE, FEATURES_FILE, PATHS_FILE
 from emcom.data.objects import save_objects
-from emcom.data.pickles import unpickle_values
 from emcom.data.sources import read_objects
 from emcom.data.table_objects import objects_from_table
 from emcom.errors import EmcomError

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from emcom.data import albums, decoding
 from emcom.data.objects import load_objects, save_objects
+from emcom.data.pictures import albums, decoding
 from emcom.data.sources import read_objects
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
@@ -153,7 +153,7 @@ def test_a_photo_is_turned_upright_and_cropped_to_its_middle(tmp_path, name):
 )
 @pytest.mark.parametrize("batch", [1, 8])
 def test_sizes(tmp_path, monkeypatch, first, second, size, shape, batch):
-    monkeypatch.setattr("emcom.data.picture_objects._BATCH", batch)
+    monkeypatch.setattr("emcom.data.pictures.objects._BATCH", batch)
     paint(paint(tmp_path, "1.png", size=first), "2.png", size=second)
     assert read(tmp_path, size=size).pictures.shape == (2, *shape, 3)
 

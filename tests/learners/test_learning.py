@@ -6,11 +6,12 @@ import jax
 import numpy as np
 import pytest
 
+from emcom.core.trees import take
 from emcom.settings.resolve import resolve
 from emcom.training.compiling import use_compile_cache
 from emcom.training.evaluator import Agents, Evaluator
 from emcom.training.experiment import Experiment
-from emcom.training.trainer import Trainer, fresh_seeds, rows
+from emcom.training.trainer import Trainer, fresh_seeds
 
 SMALL = {"game.attributes": 2, "game.values": 4, "game.holdout": 0, "agent.hidden": 32, "channel.length": 2}
 OBVERTER = dict.fromkeys(("agent.kind", "learner.kind", "channel.estimator"), "obverter")
@@ -27,7 +28,7 @@ def trained(recipe, updates, changes):
     trainer.compile()
     with ThreadPoolExecutor(1) as worker:
         trainer.advance(0, updates, worker)
-    return Evaluator(experiment), Agents(rows(trainer.on_host().learned.team, 0), 0, updates)
+    return Evaluator(experiment), Agents(take(trainer.on_host().learned.team, 0), 0, updates)
 
 
 def learn(recipe, updates, changes):

@@ -8,16 +8,17 @@ import pytest
 from scipy.stats import spearmanr
 
 import emcom
-from emcom.agents.population import meetings
-from emcom.probes.economy import Abbreviation, CodebookUse
-from emcom.probes.pair import PairProbe
+from emcom.agents.one_shot.population import meetings
+from emcom.core.trees import take
+from emcom.probes.inquiries.economy import Abbreviation, CodebookUse
 from emcom.probes.sample import Sample
+from emcom.probes.talking.pair import PairProbe
 from emcom.settings.resolve import resolve
 from emcom.settings.sections import AgentSettings
 from emcom.training.compiling import use_compile_cache
 from emcom.training.evaluator import Agents, Evaluator
 from emcom.training.experiment import Experiment
-from emcom.training.trainer import Trainer, fresh_seeds, rows
+from emcom.training.trainer import Trainer, fresh_seeds
 
 SMALL = {"game.attributes": 2, "game.values": 3, "game.holdout": 0, "agent.cell": "none", "channel.length": 2}
 
@@ -31,7 +32,7 @@ def stages(recipe, changes, *updates):
     with ThreadPoolExecutor(1) as worker:
         for first, last in zip((0, *updates), updates, strict=False):
             trainer.advance(first, last, worker)
-            yield Sample(evaluator, Agents(rows(trainer.on_host().learned.team, 0), 0, last))
+            yield Sample(evaluator, Agents(take(trainer.on_host().learned.team, 0), 0, last))
 
 
 def score(sample):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import emcom
-from emcom.probes.protocol import fit_tree
-from emcom.probes.talk_map import cell_means, unusualness
+from emcom.probes.inquiries.protocol import fit_tree
+from emcom.probes.inquiries.talk_map import cell_means, unusualness
 
 RNG = np.random.default_rng(0)
 NAMES = {"day": tuple("123456"), "bulb": ("off", "on")}

@@ -11,20 +11,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emcom.agents.agent import Agent, Decision
-from emcom.agents.pair import Partners
+from emcom.agents.one_shot.pair import Partners
+from emcom.agents.stepped.agent import Agent, Decision
 from emcom.core.episode import Episode
 from emcom.core.game import Continuous, Discrete, OneShotGame, Round, SteppedGame
 from emcom.games.switch import Switch
 from emcom.metrics.analysis import QUICK_EFFORT, analyze_corpus
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.information import symbols_in_use
-from emcom.probes import transcripts, utterances
-from emcom.probes.language import analyse_language, track_language
-from emcom.probes.pair import PairProbe
+from emcom.probes.language import evolution, utterances
+from emcom.probes.language.analysis import analyse_language, track_language
 from emcom.probes.sample import Sample
-from emcom.probes.talk import conversation
-from emcom.probes.team import TeamProbe
+from emcom.probes.talking.conversation import conversation
+from emcom.probes.talking.pair import PairProbe
+from emcom.probes.talking.team import TeamProbe
 from emcom.settings.resolve import settings_from
 from emcom.training.evaluator import Agents, Evaluator
 from emcom.training.experiment import Experiment
@@ -232,7 +232,7 @@ def test_an_episode_that_ends_is_not_credited_to_its_messages(speaks_of_it, left
     spoke = np.stack([np.ones(200, bool), secret == 1], 1)[..., None]
     messages = np.where(spoke, 1 + speaks_of_it * secret[:, None, None], -1)[..., None]
     played = Episode(messages, spoke, None, None, spoke, None, {}, secret)
-    assert transcripts.state_evolution(Switch(), played, "auto", QUICK_EFFORT).entropies == pytest.approx(left)
+    assert evolution.state_evolution(Switch(), played, "auto", QUICK_EFFORT).entropies == pytest.approx(left)
 
 
 def test_a_word_for_a_whole_meaning_is_listed_under_each_attribute():

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 import emcom
-from emcom.probes.naming import concept_purity
-from emcom.probes.seeing import linear_probe
-from emcom.probes.talk import conversation
+from emcom.probes.language.naming import concept_purity
+from emcom.probes.language.seeing import linear_probe
+from emcom.probes.talking.conversation import conversation
 
 RNG = np.random.default_rng(0)
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from emcom.channels.signals import Bits, Sequence, Vector
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
-from emcom.probes.meanings import Catalogue
 from emcom.probes.messages import as_lists, read_messages, spell
+from emcom.probes.talking.meanings import Catalogue
 
 SIGNAL = Sequence(4, 9)
 FEATURES = np.float32([[0.5, 0, 1], [0.25, 0, 1], [0.75, 1, 0]])

@@ -8,10 +8,10 @@ import pytest
 
 from emcom.api.probing import agents_of
 from emcom.errors import EmcomError
-from emcom.probes.language import analyse_language, track_language
-from emcom.probes.pair import PairProbe
+from emcom.probes.language.analysis import analyse_language, track_language
+from emcom.probes.language.utterances import collect
 from emcom.probes.sample import Sample
-from emcom.probes.utterances import collect
+from emcom.probes.talking.pair import PairProbe
 from emcom.settings.resolve import flatten_changes, settings_from
 from emcom.training.evaluator import Agents, Evaluator
 from emcom.training.experiment import Experiment

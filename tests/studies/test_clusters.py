@@ -14,9 +14,9 @@ import submitit
 from ray.cluster_utils import Cluster
 
 import emcom
-from emcom.studies import on_local, on_ray
-from emcom.studies.on_slurm import SlurmPlace
-from emcom.studies.ray_connection import keeping_to_this_machine
+from emcom.studies.places import on_local, on_ray
+from emcom.studies.places.on_slurm import SlurmPlace
+from emcom.studies.places.ray_connection import keeping_to_this_machine
 from emcom.training.checkpoint import read_checkpoint
 
 # A user's own game. In a worker or a job, a `held` one tells its process id and waits to be let go.

@@ -12,7 +12,7 @@ import pytest
 
 import emcom
 from emcom.errors import EmcomError
-from emcom.studies import on_local
+from emcom.studies.places import on_local
 from emcom.training.loop import stop_requests
 from emcom.training.trainer import Trainer
 
@@ -174,7 +174,9 @@ def test_arms_fill_the_cores_and_ctrl_c_loses_nothing(
 def test_a_running_sweep_is_locked_and_a_killed_one_resumes(finished, words, command, snapshot, tmp_path):
     folder, second = tmp_path / "sweep", tmp_path / "sweep" / "updates=600"
     arguments = [*words, "--grid=train.updates=20,600", "--set=train.checkpoint_every=20", f"--out={folder}"]
-    one_by_one = "import emcom.cli, emcom.studies.on_local as place; place.usable_cores = lambda: 1; emcom.cli.main()"
+    one_by_one = (
+        "import emcom.cli, emcom.studies.places.on_local as place; place.usable_cores = lambda: 1; emcom.cli.main()"
+    )
     process = subprocess.Popen([sys.executable, "-c", one_by_one, *arguments, "--quiet"])
     try:
         while not (second / "checkpoint.safetensors").exists() and process.poll() is None:

@@ -7,9 +7,9 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
-from emcom.agents.agent import Roles, Separate
-from emcom.agents.pair import Pair
-from emcom.agents.population import Population, is_speakers
+from emcom.agents.one_shot.pair import Pair
+from emcom.agents.one_shot.population import Population, is_speakers
+from emcom.agents.stepped.agent import Roles, Separate
 
 Part = int | str
 """A seat, counting from 0, or in a one-shot game `speaker` or `listener`."""

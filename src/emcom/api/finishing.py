@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 import jax
-import numpy as np
 
+from emcom.api.libraries.tracking import Trackers
 from emcom.api.progress import progress_bar
-from emcom.api.tracking import Trackers
 from emcom.core.game import SteppedGame
-from emcom.cores import usable_cores
-from emcom.errors import Interrupted
+from emcom.core.trees import stacked, take
+from emcom.errors import EmcomError, Interrupted
+from emcom.machine import usable_cores
 from emcom.runs.files import write_json
 from emcom.runs.folder import FORMAT, RunFolder, resume_command
 from emcom.training.checkpoint import named_arrays, write_arrays
@@ -21,7 +21,7 @@ from emcom.training.evaluator import Agents, Evaluator, estimates
 from emcom.training.experiment import Experiment
 from emcom.training.loop import Loop, Point
 from emcom.training.replays import draw_replay
-from emcom.training.trainer import rows
+from emcom.training.size import WHAT_TO_LOWER
 
 _SAVED_EPISODES = 256
 _REPLAYED_SEEDS, _REPLAYS_A_SEED = 4, 3
@@ -38,12 +38,16 @@ def finish(experiment: Experiment, folder: RunFolder, *, quiet: bool, trackers: 
         _write_results(evaluator, folder, loop)
     except KeyboardInterrupt:
         raise Interrupted(f"Stopped, with progress saved. Go on with {resume_command(folder.path)}.") from None
+    except (MemoryError, jax.errors.JaxRuntimeError) as error:
+        if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error):
+            raise EmcomError(f"Memory ran out. {WHAT_TO_LOWER} Or resume {folder.path} where there is more.") from error
+        raise
 
 
 def _point(evaluator: Evaluator, agents: Agents) -> Point:
     # Imported late, here and below, so that training starts before SciPy and matplotlib have loaded.
-    from emcom.probes.inquiries import inquiries
-    from emcom.probes.language import track_language
+    from emcom.probes.inquiries.asking import inquiries
+    from emcom.probes.language.analysis import track_language
     from emcom.probes.sample import Sample
 
     trace = evaluator.play(agents, CURVES)
@@ -79,11 +83,9 @@ def _write_results(evaluator: Evaluator, folder: RunFolder, loop: Loop) -> None:
 
 def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agents]) -> dict[str, Any]:
     """The episodes, replays and analyses from which a report is built. Gives the metrics of the inquiries."""
-    from emcom.probes import inquiries
-    from emcom.probes.language import analyse_language
-    from emcom.probes.protocol import protocol_tree
+    from emcom.probes.inquiries import asking
+    from emcom.probes.language.analysis import analyse_language
     from emcom.probes.sample import Sample
-    from emcom.probes.talk_map import talk_map
 
     game, episodes, figures = evaluator.experiment.game, [], []
     replays: list[Any] = []
@@ -91,18 +93,17 @@ def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agent
     for row, agents in enumerate(everyone):
         trace = (sample := Sample(evaluator, agents)).trace
         episodes.append(jax.tree.map(lambda array: array[:_SAVED_EPISODES].copy(), trace.episode))
-        figures.append(inquiries.figures(asked := inquiries.inquiries(sample)))
-        findings += inquiries.findings(asked) if row < _REPLAYED_SEEDS else []
+        figures.append(asking.figures(asked := asking.inquiries(sample)))
+        findings += asking.findings(asked) if row < _REPLAYED_SEEDS else []
         if isinstance(game, SteppedGame) and agents.finite and row < _REPLAYED_SEEDS:
             replays += [
-                draw_replay(game, evaluator.channel, rows(trace, index), agents.seed)
+                draw_replay(game, evaluator.channel, take(trace, index), agents.seed)
                 for index in range(_REPLAYS_A_SEED)
             ]
-            findings += [protocol_tree(sample), talk_map(sample)]
-    write_arrays(folder.episodes_path, named_arrays(jax.tree.map(lambda *parts: np.stack(parts), *episodes)))
+    write_arrays(folder.episodes_path, named_arrays(stacked(episodes)))
     write_json(folder.replays_path, [replay for replay in replays if replay], indent=None)
-    if any(findings):
-        write_json(folder.findings_path, [finding for finding in findings if finding], indent=None)
+    if findings:
+        write_json(folder.findings_path, findings, indent=None)
 
     def analyse(row: int, agents: Agents) -> Any:
         return analyse_language(evaluator, agents, illustrated=row < _REPLAYED_SEEDS) if agents.finite else None
@@ -110,4 +111,4 @@ def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agent
     with ThreadPoolExecutor(usable_cores()) as workers:
         analyses = list(workers.map(analyse, range(len(everyone)), everyone))
     write_json(folder.language_path, [analysis and analysis.to_dict() for analysis in analyses], indent=None)
-    return inquiries.as_metrics(figures)
+    return asking.as_metrics(figures)

@@ -7,14 +7,14 @@ import numpy as np
 
 from emcom.core.game import OneShotGame
 from emcom.core.turns import TurnGame
-from emcom.cores import usable_cores
 from emcom.errors import EmcomError, suggest
+from emcom.machine import usable_cores
 from emcom.metrics.analysis import Analysis
-from emcom.probes.language import analyse_language
-from emcom.probes.pair import PairProbe
+from emcom.probes.language.analysis import analyse_language
 from emcom.probes.sample import Sample
-from emcom.probes.seat import Seat
-from emcom.probes.team import TeamProbe
+from emcom.probes.talking.pair import PairProbe
+from emcom.probes.talking.seat import Seat
+from emcom.probes.talking.team import TeamProbe
 from emcom.report.wording import listed
 from emcom.training.evaluator import Agents, Evaluator
 from emcom.training.restore import load_agents

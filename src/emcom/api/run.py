@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from emcom.api.tracking import Callback, Trackers
+from emcom.api.libraries.tracking import Callback, Trackers
 from emcom.errors import EmcomError
 from emcom.runs.files import plain, write_json
 from emcom.runs.folder import FORMAT, RunFolder
 
 if TYPE_CHECKING:
-    from emcom.api.export import Export
+    from emcom.api.export.files import Export
     from emcom.metrics.analysis import Analysis
-    from emcom.probes.pair import PairProbe
-    from emcom.probes.seat import Seat
-    from emcom.probes.team import TeamProbe
+    from emcom.probes.talking.pair import PairProbe
+    from emcom.probes.talking.seat import Seat
+    from emcom.probes.talking.team import TeamProbe
     from emcom.training.experiment import Experiment
 
 
@@ -75,7 +75,7 @@ class Run:
 
     def evaluate(self, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Scores the latest weights, perhaps in a changed game, in the shape of `summary`. Writes nothing."""
-        from emcom.probes import inquiries
+        from emcom.probes.inquiries import asking
         from emcom.probes.sample import Sample
         from emcom.training.evaluator import Evaluator
         from emcom.training.restore import changed_experiment, load_agents
@@ -84,8 +84,8 @@ class Run:
         experiment = changed_experiment(self.experiment, set) if set else self.experiment
         everyone, history = load_agents(experiment, self.folder)
         scores = summarise(evaluator := Evaluator(experiment), everyone, history.diverged)
-        figures = [inquiries.figures(inquiries.inquiries(Sample(evaluator, agents))) for agents in everyone]
-        scores["metrics"] |= inquiries.as_metrics(figures)
+        figures = [asking.figures(asking.inquiries(Sample(evaluator, agents))) for agents in everyone]
+        scores["metrics"] |= asking.as_metrics(figures)
         extras = {"timing": self.folder.timing, "changes": dict(set or {})}
         return plain({"format": FORMAT, "recipe": self.folder.info["recipe"], **scores, **extras})
 
@@ -202,7 +202,7 @@ class Run:
         self, out: str | Path, format: str = "csv", *, update: int | None = None, overwrite: bool = False
     ) -> "Export":
         """Writes messages as "csv" or "elcc", curves as "marl-eval" or "tensorboard", or games as "hanab-live"."""
-        from emcom.api.export import export
+        from emcom.api.export.writing import export
 
         return export(self, out, format, update, overwrite)
 

@@ -10,10 +10,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from emcom.api.libraries.tracking import Callback, Trackers
 from emcom.api.run import Run
-from emcom.api.tracking import Callback, Trackers
 from emcom.errors import EmcomError
-from emcom.runs.files import write_atomic
 from emcom.runs.folder import RunFolder
 from emcom.settings.data import DataSettings
 from emcom.settings.relevance import in_use
@@ -33,7 +32,7 @@ _PATHS = (("agent", "start"), ("data", "descriptions"), ("data", "text_model"))
 
 @dataclass(frozen=True)
 class Plan:
-    """A run that has passed every check, and of which nothing is compiled or written yet."""
+    """A run that has passed every check, and of which nothing is written yet."""
 
     experiment: "Experiment"
     info: dict[str, Any]
@@ -47,10 +46,8 @@ class Plan:
         from emcom.data.objects import save_objects
 
         table = self.experiment.objects if self.info["data"] else None
-        folder = RunFolder.create(out, self.info, save_objects(table) if table else None)
+        folder = RunFolder.create(out, self.info, save_objects(table) if table else None, self.start)
         with folder.lock():
-            if self.start:
-                write_atomic(folder.start_path, self.start)
             for note in self.info["about"]["notes"]:
                 say(note, quiet=quiet)
             finish(self.experiment, folder, quiet=quiet, trackers=trackers or Trackers())
@@ -122,9 +119,11 @@ def plan_run(
 
     table = None if data is None else _read_table(resolved, data, {} if tables is None else tables)
     experiment = Experiment.build(resolved.settings, table)
-    check_size(experiment, len(seeds))
     if not experiment.is_built_in:
+        # Trying them builds the weights, which must fit first.
+        check_size(experiment, len(seeds))
         check_own_parts(experiment)
+    check_size(experiment, len(seeds), may_compile=True)
     settings = in_use(experiment.settings)
     for key, reason in experiment.idle_settings().items():
         if key in resolved.changed:
@@ -193,7 +192,7 @@ def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Obj
 
 
 def _described(objects: "Objects", settings: DataSettings) -> "Objects":
-    from emcom.api.text_encoder import with_word_vectors
+    from emcom.api.pretrained.texts import with_word_vectors
     from emcom.data.descriptions import with_descriptions
 
     if settings.descriptions:

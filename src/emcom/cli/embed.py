@@ -19,7 +19,7 @@ def embed(
 ) -> None:
     """Turn pictures into features, to give as --data."""
     import emcom
-    from emcom.api.encoder import DEFAULT_MODEL
+    from emcom.api.pretrained.models import DEFAULT_MODEL
     from emcom.report.wording import printable
 
     written = emcom.embed(source, out, model=model or DEFAULT_MODEL, quiet=quiet)

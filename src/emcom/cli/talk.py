@@ -19,7 +19,7 @@ def talk(
     """Try messages on a listener, hear a speaker, or take a seat in a dialogue or in Hanabi."""
     import emcom
     from emcom.core.turns import TurnGame
-    from emcom.probes.talk import conversation
+    from emcom.probes.talking.conversation import conversation
     from emcom.report.wording import printable
 
     def show(lines: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from emcom.core.game import Continuous, Game, OneShotGame, SteppedGame
 from emcom.core.rollout import advance
+from emcom.core.samplers import any_legal
 from emcom.errors import EmcomError
 
 _EPISODES = 64
@@ -90,7 +91,7 @@ def _step_shapes(game: SteppedGame, key: PRNGKeyArray) -> None:
 def _random_actions(game: SteppedGame, state: PyTree, key: PRNGKeyArray) -> Array:
     if isinstance(game.actions, Continuous):
         return 0.1 * jax.random.normal(key, (game.agents, game.actions.size))
-    return jax.random.categorical(key, jnp.where(game.legal(state), 0.0, -1e9))
+    return any_legal(key, game.legal(state))
 
 
 def _common_promises(game: Game, views: PyTree, legal: Array, meaning: Array) -> dict[str, Array]:

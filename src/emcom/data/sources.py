@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from emcom.data import table_objects
-from emcom.data.albums import Album
-from emcom.data.egg_lines import objects_from_lines
-from emcom.data.egg_rounds import is_rounds_archive, objects_from_archive
-from emcom.data.egg_signal import objects_from_signal_folder, signal_folder
-from emcom.data.embedded import is_embedded, objects_from_embedded
-from emcom.data.idx import idx_arrays, is_idx
+from emcom.data.egg.lines import objects_from_lines
+from emcom.data.egg.rounds import is_rounds_archive, objects_from_archive
+from emcom.data.egg.signal import objects_from_signal_folder, signal_folder
 from emcom.data.objects import Objects
-from emcom.data.picture_arrays import array_album
-from emcom.data.picture_folders import PICTURE_SUFFIXES, folder_album
-from emcom.data.picture_objects import objects_from_album
+from emcom.data.pictures.albums import Album
+from emcom.data.pictures.arrays import array_album
+from emcom.data.pictures.embedded import is_embedded, objects_from_embedded
+from emcom.data.pictures.folders import PICTURE_SUFFIXES, folder_album
+from emcom.data.pictures.idx import idx_arrays, is_idx
+from emcom.data.pictures.objects import objects_from_album
 from emcom.data.raw_columns import ARRAY_SUFFIXES, load_arrays
 from emcom.data.tables import existing_file
 from emcom.errors import EmcomError

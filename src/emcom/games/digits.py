@@ -121,6 +121,8 @@ class DigitGame(DataGame, SteppedGame):  # type: ignore[misc]
 class ColourDigit(DigitGame):  # type: ignore[misc]
     """Two agents each see a red or green digit and send one bit. Its parity is worth more than its colour."""
 
+    kind: ClassVar[str] = "colour-digit"
+
     steps: int = derived(2)
 
     @property
@@ -162,6 +164,7 @@ class ColourDigit(DigitGame):  # type: ignore[misc]
 class MultistepDigit(DigitGame):  # type: ignore[misc]
     """Two agents each see a digit, send a bit a step, and on the last step name each other's."""
 
+    kind: ClassVar[str] = "multistep-digit"
     score_name: ClassVar[str] = "share of digits named rightly"
     steps: Annotated[int, Field(ge=2, le=100)] = 5
 

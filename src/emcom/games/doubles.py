@@ -49,6 +49,7 @@ def _middle(zone: Any) -> Any:
 class Doubles(SteppedGame):
     """Two teams of two play a rally. A scout knows where a goal earns a bonus, and its partner serves."""
 
+    kind: ClassVar[str] = "doubles-pong"
     score_name: ClassVar[str] = "team A's net points a rally"
     action_names: ClassVar[tuple[str, ...]] = ("stay", "up", "down", *(f"lane {lane + 1}" for lane in range(LANES)))
     mixes_strategies: ClassVar[bool] = True

@@ -21,6 +21,7 @@ class State(NamedTuple):
 class Flicker(SteppedGame):
     """One agent glimpses a hidden bit through flickering frames, and must name it on the last step."""
 
+    kind: ClassVar[str] = "flicker"
     score_name: ClassVar[str] = "accuracy"
     action_names: ClassVar[tuple[str, ...]] = ("say 0", "say 1")
     steps: Annotated[int, Field(ge=1, le=1000)] = 10

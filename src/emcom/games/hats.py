@@ -30,6 +30,7 @@ class Hats(SteppedGame):
     They look at the hats one a step, and then answer one a step, so that a recurrent cell can read both lists.
     """
 
+    kind: ClassVar[str] = "hats"
     score_name: ClassVar[str] = "right answers"
     action_names: ClassVar[tuple[str, ...]] = ("say blue", "say red")
     agents: Annotated[int, Field(ge=2, le=100)] = 3

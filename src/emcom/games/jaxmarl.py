@@ -24,6 +24,7 @@ class State(NamedTuple):
 class JaxMarl(SteppedGame):
     """One of JaxMARL's environments, with a channel added."""
 
+    kind: ClassVar[str] = "jaxmarl"
     score_name: ClassVar[str] = "mean return"
     fixed_after_training: ClassVar[tuple[str, ...]] = ("environment",)
     environment: str = "MPE_simple_speaker_listener_v4"

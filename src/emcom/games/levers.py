@@ -24,6 +24,7 @@ class State(NamedTuple):
 class Levers(SteppedGame):
     """A few agents from a large pool, each knowing only its own number, try to pull different levers."""
 
+    kind: ClassVar[str] = "levers"
     score_name: ClassVar[str] = "(distinct levers - 1) / (most possible - 1)"
     agents: Annotated[int, Field(ge=2, le=10_000)] = 5
     levers: Annotated[int, Field(ge=2, le=1000)] = 5

@@ -34,6 +34,7 @@ class State(NamedTuple):
 class Matrix(TacitGame):
     """Two players each hold a card and make one move. The best payoff needs the first move to betray its card."""
 
+    kind: ClassVar[str] = "matrix"
     action_names: ClassVar[tuple[str, ...]] = ("A", "B", "C")
     agents: int = derived(2)
     steps: int = derived(2)

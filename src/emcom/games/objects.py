@@ -75,6 +75,7 @@ class Naming(ObjectGame):
 class Reconstruction(Naming):
     """A speaker describes an object, and a listener names each of its attributes."""
 
+    kind: ClassVar[str] = "reconstruction"
     score_name: ClassVar[str] = "share of objects with every attribute right"
     objects: dataclasses.InitVar[Objects]  # type: ignore[misc]
     attributes: Annotated[int, Field(ge=1, le=100)] = 4
@@ -119,6 +120,8 @@ class Reconstruction(Naming):
 
 class Classification(Naming):
     """A speaker describes an object, and a listener names its class."""
+
+    kind: ClassVar[str] = "classification"
 
     objects: dataclasses.InitVar[Objects]  # type: ignore[misc]
     attributes: Annotated[int, Field(ge=1, le=100)] = 3

@@ -78,6 +78,7 @@ class State(NamedTuple):
 class Pong(SteppedGame):
     """Whoever misses the ball loses 1, and the scorer gets rho: from rivals at 1 to partners at -1."""
 
+    kind: ClassVar[str] = "pong"
     score_name: ClassVar[str] = "share of balls returned"
     action_names: ClassVar[tuple[str, ...]] = ("stay", "up", "down", "serve")
     endless: ClassVar[bool] = True

@@ -26,6 +26,8 @@ _LEAST_SIMILARITY = 1e-3
 class Referential(ObjectGame):
     """A speaker describes a target, and a listener picks it out among distractors."""
 
+    kind: ClassVar[str] = "referential"
+
     objects: dataclasses.InitVar[Objects]  # type: ignore[misc]
     attributes: Annotated[int, Field(ge=1, le=100)] = 4
     values: Annotated[int, Field(ge=2, le=10_000)] = 10

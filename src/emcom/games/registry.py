@@ -1,49 +1,36 @@
 """Finds a game by its kind, and checks settings against its fields."""
 
 import dataclasses
+import importlib
+import pkgutil
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, create_model
 
+from emcom import games
 from emcom.core.game import Game, OneShotGame, SteppedGame
 from emcom.errors import EmcomError, suggest
 from emcom.plugins import is_plugin, load_plugin
 from emcom.settings.validation import validate_section
 
-GAMES = {
-    "classification": "emcom.games.objects:Classification",
-    "colour-digit": "emcom.games.digits:ColourDigit",
-    "doubles-pong": "emcom.games.doubles:Doubles",
-    "flicker": "emcom.games.flicker:Flicker",
-    "grounded": "emcom.games.grounded.rules:Grounded",
-    "guess-who": "emcom.games.dialogues.guess_who:GuessWho",
-    "hanabi": "emcom.games.hanabi.game:Hanabi",
-    "hats": "emcom.games.hats:Hats",
-    "jaxmarl": "emcom.games.jaxmarl:JaxMarl",
-    "levers": "emcom.games.levers:Levers",
-    "lineup": "emcom.games.pictures.rules:Lineup",
-    "matching": "emcom.games.pictures.rules:Matching",
-    "matrix": "emcom.games.matrix:Matrix",
-    "multimodal": "emcom.games.dialogues.multimodal:Multimodal",
-    "multistep-digit": "emcom.games.digits:MultistepDigit",
-    "negotiation": "emcom.games.dialogues.negotiation:Negotiation",
-    "pong": "emcom.games.pong:Pong",
-    "reconstruction": "emcom.games.objects:Reconstruction",
-    "referential": "emcom.games.referential:Referential",
-    "signalling": "emcom.games.pictures.rules:Signalling",
-    "switch": "emcom.games.switch:Switch",
-    "taxi": "emcom.games.taxi:Taxi",
-    "traffic": "emcom.games.traffic.rules:Traffic",
-}
+
+@cache
+def built_in_games() -> dict[str, type[Game]]:
+    """Every class in this package that states a `kind`."""
+    modules = (importlib.import_module(found.name) for found in pkgutil.walk_packages(games.__path__, "emcom.games."))
+    classes = (value for module in modules for value in vars(module).values() if isinstance(value, type))
+    return {vars(game)["kind"]: game for game in classes if issubclass(game, Game) and "kind" in vars(game)}
 
 
 def game_class(kind: str) -> type[Game]:
     """A built-in game, or the user's own, named as `file.py:Class` or `package.module:Class`."""
-    if kind not in GAMES and not is_plugin(kind):
-        raise EmcomError(f"There is no game '{kind}'. {suggest(kind, GAMES)} Name your own as file.py:Class.")
-    return load_plugin(GAMES.get(kind, kind), "game", (SteppedGame, OneShotGame))
+    if is_plugin(kind):
+        return load_plugin(kind, "game", (SteppedGame, OneShotGame))
+    if kind not in (known := built_in_games()):
+        raise EmcomError(f"There is no game '{kind}'. {suggest(kind, sorted(known))} Name your own as file.py:Class.")
+    return known[kind]
 
 
 def game_settings(values: Mapping[str, Any]) -> dict[str, Any]:

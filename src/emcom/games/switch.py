@@ -36,6 +36,7 @@ class State(NamedTuple):
 class Switch(SteppedGame):
     """Each day a random prisoner visits a room with a light bulb, and may announce that all have been there."""
 
+    kind: ClassVar[str] = "switch"
     action_names: ClassVar[tuple[str, ...]] = ("wait", "tell", "switch on", "switch off")
     fixed_after_training: ClassVar[tuple[str, ...]] = ("hint",)
     agents: Annotated[int, Field(ge=2, le=100)] = 3

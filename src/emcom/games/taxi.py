@@ -53,6 +53,7 @@ class State(NamedTuple):
 class Taxi(SteppedGame):
     """Taxis that cannot see each other carry passengers between four stations, and may chase the same one."""
 
+    kind: ClassVar[str] = "taxi"
     score_name: ClassVar[str] = "deliveries in 5,000 steps"
     action_names: ClassVar[tuple[str, ...]] = ("north", "south", "east", "west", "pick up", "put down", "wait")
     endless: ClassVar[bool] = True

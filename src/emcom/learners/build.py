@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from emcom.agents.population import is_population, meetings
+from emcom.agents.one_shot.population import is_population, meetings
 from emcom.channels.channel import Channel
 from emcom.core.game import Game, OneShotGame, SteppedGame
 from emcom.learners.backprop import Backprop
@@ -59,7 +59,7 @@ def build_learner(
         else filled(LEARNERS[kind])
     )
     if is_on(settings, "learner.naming"):
-        learner = Naming(values["descent"], learner, values["naming"])
+        learner = Naming(learner, values["descent"], values["naming"])
     if is_on(settings, "learner.reset_every"):
         resets = ("speaker", "listener") if values["resets"] == "both" else (values["resets"],)
         learner = filled(Generations, learner=learner, resets=resets, pattern=pattern)

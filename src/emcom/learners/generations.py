@@ -10,9 +10,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from emcom.agents.parts import mixed
 from emcom.channels.channel import Channel
-from emcom.core.game import Continuous, Discrete
-from emcom.core.samplers import Sampler
-from emcom.learners.learner import Learned, Learner, Play
+from emcom.learners.learner import Learned, Play, Wrapping
 from emcom.learners.terms import message_policy
 from emcom.play.arena import Script
 from emcom.play.batch import Team
@@ -20,20 +18,13 @@ from emcom.play.batch import Team
 _IMITATION = optax.adam(0.01)
 
 
-class Generations(Learner):
-    learner: Learner
+class Generations(Wrapping):
     reset_every: int
     resets: tuple[str, ...] = eqx.field(static=True)
     imitation: int
     bottleneck: int
     pattern: Team
     """An untrained pair, like which newcomers are drawn."""
-
-    def start(self, team: Team) -> Learned:
-        return self.learner.start(team)
-
-    def explorer(self, actions: Discrete | Continuous) -> Sampler:
-        return self.learner.explorer(actions)
 
     def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
         def replaced() -> Team:

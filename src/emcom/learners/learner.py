@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
-from emcom.agents.actor import Actor
 from emcom.agents.parts import Part, mixed
+from emcom.agents.stepped.actor import Actor
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Gaussian, Sampler, Softmax
@@ -134,6 +134,18 @@ class Descending(Learner):
 
     def start(self, team: Team) -> Learned:
         return Learned(team, self.descent.start(team))
+
+
+class Wrapping(Learner):
+    """Does something around another learner's updates."""
+
+    learner: Learner
+
+    def start(self, team: Team) -> Learned:
+        return self.learner.start(team)
+
+    def explorer(self, actions: Discrete | Continuous) -> Sampler:
+        return self.learner.explorer(actions)
 
 
 def replay_of(trace: Trace, channel: Channel) -> Script:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
-from emcom.agents.hierarchy import ASK, ROOT
+from emcom.agents.stepped.hierarchy import ASK, ROOT
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Greedy, Sampler

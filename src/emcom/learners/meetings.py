@@ -6,26 +6,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int
 
-from emcom.agents.population import Population
+from emcom.agents.one_shot.population import Population
 from emcom.channels.channel import Channel
-from emcom.core.game import Continuous, Discrete
-from emcom.core.samplers import Sampler
-from emcom.learners.learner import Learned, Learner, Play
+from emcom.learners.learner import Learned, Play, Wrapping
 
 
 def _is_population(node: Any) -> bool:
     return isinstance(node, Population)
 
 
-class Meetings(Learner):
-    learner: Learner
+class Meetings(Wrapping):
     pairs: Int[Array, "pairs 2"]
-
-    def start(self, team: Any) -> Learned:
-        return self.learner.start(team)
-
-    def explorer(self, actions: Discrete | Continuous) -> Sampler:
-        return self.learner.explorer(actions)
 
     def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
         speaker, listener = jnp.asarray(self.pairs)[jax.random.randint(play.key(0), (), 0, len(self.pairs))]

@@ -5,10 +5,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from emcom.channels.channel import Channel
-from emcom.core.game import Continuous, Discrete
-from emcom.core.samplers import Sampler
 from emcom.core.types import Number
-from emcom.learners.learner import Descending, Learned, Learner, Play
+from emcom.learners.learner import Descent, Learned, Play, Wrapping
 from emcom.learners.terms import picked
 from emcom.play.arena import Script
 from emcom.play.batch import Team
@@ -17,17 +15,11 @@ _WEIGHT = 0.055
 """Light, so that the game still wins out where a name would not tell the candidates apart."""
 
 
-class Naming(Descending):
+class Naming(Wrapping):
     """Gives a share of another learner's updates to naming. Label n is symbol n + 1, as far as the symbols go."""
 
-    learner: Learner
+    descent: Descent
     share: Number
-
-    def start(self, team: Team) -> Learned:
-        return self.learner.start(team)
-
-    def explorer(self, actions: Discrete | Continuous) -> Sampler:
-        return self.learner.explorer(actions)
 
     def update(self, learned: Learned, play: Play, channel: Channel, number: Int[Array, ""]) -> Learned:
         signal = channel.signal

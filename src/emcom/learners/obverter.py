@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PyTree
 
-from emcom.agents.obverter import Obverters
+from emcom.agents.one_shot.obverter import Obverters
 from emcom.channels.channel import Channel
 from emcom.learners.backprop import Backprop
 from emcom.learners.learner import Learned, Play

@@ -7,6 +7,7 @@ from jaxtyping import Array, Float, Int
 from emcom.channels.channel import Channel
 from emcom.core.game import Continuous, Discrete
 from emcom.core.samplers import Gaussian, Sampler, Softmax
+from emcom.core.trees import take
 from emcom.core.types import Number
 from emcom.learners.learner import Descending, Learned, Play, replay_of
 from emcom.learners.terms import (
@@ -60,7 +61,7 @@ class PolicyGradient(Descending):
         )
 
         def later_step(index: Int[Array, ""], learned: Learned) -> Learned:
-            keys, part = jax.tree.map(lambda array: array[index % self.minibatches], parts)
+            keys, part = take(parts, index % self.minibatches)
 
             def loss(team: Team) -> tuple[Float[Array, ""], Trace]:
                 trace = play._replace(keys=keys).again(team, part)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray, UInt32
 
+from emcom.core.trees import take
 from emcom.play.arena import Script
 
 
@@ -41,5 +42,5 @@ class Replay(eqx.Module):
             Memory(jax.random.key_data(keys), script),
         )
         rows = jax.random.randint(jax.random.fold_in(keys[0], 7), (batch,), 0, jnp.minimum(number + 1, batches) * batch)
-        drawn = jax.tree.map(lambda kept: kept[rows], memory)
+        drawn = take(memory, rows)
         return memory, jax.random.wrap_key_data(drawn.keys, impl=jax.random.key_impl(keys)), drawn.script

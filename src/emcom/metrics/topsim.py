@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int, Real
 
-from emcom.cores import usable_cores
+from emcom.machine import usable_cores
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.counting import (
     UndefinedMetric,

@@ -6,7 +6,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree, Shaped
 
-from emcom.agents.agent import Shake
+from emcom.agents.stepped.agent import Shake
 from emcom.channels.channel import Channel, Speech, Tampering
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, Game

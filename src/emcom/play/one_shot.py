@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from emcom.agents.pair import Pair
+from emcom.agents.one_shot.pair import Pair
 from emcom.core.episode import Episode
 from emcom.core.game import OneShotGame, Round
+from emcom.core.trees import take
 from emcom.play.arena import Arena, Script, Trace
 
 
@@ -20,7 +21,7 @@ def play_rounds(
     keys = jax.vmap(lambda key: jax.random.split(key, 4))(keys)
     rounds, stock = arena.game.deal(keys[:, 0], script.place)
     if chosen is not None:
-        rounds, keys = jax.tree.map(lambda array: array[chosen], (rounds, keys))
+        rounds, keys = take((rounds, keys), chosen)
     looks = None if stock is None else jax.vmap(pair.look)(stock)
     return jax.vmap(_play_round, (None, None, None, 0, 0, 0))(arena, pair, looks, rounds, keys, script)
 

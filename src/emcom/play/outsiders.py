@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, Shaped
 
-from emcom.agents.agent import flat_view
+from emcom.agents.stepped.agent import flat_view
 from emcom.channels.channel import Channel
 from emcom.channels.hearing import Said, hear, may_speak
 from emcom.channels.signals import GatedVector, Wire

@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
-from emcom.agents.agent import Agent, Decision, Percept, Roles, Separate, Shake
+from emcom.agents.stepped.agent import Agent, Decision, Percept, Roles, Separate, Shake
 from emcom.core.game import SteppedGame
+from emcom.core.trees import take
 from emcom.core.turns import Dialogue, Questioning
 
 SteppedTeam = Agent | Separate | Roles
@@ -57,7 +58,7 @@ class InTurn:
     def think(
         self, seat: Any, memories: PyTree, percepts: Percept, when: dict[str, Any], shake: Shake, keys: PRNGKeyArray
     ) -> tuple[PyTree, Decision]:
-        percept = jax.tree.map(lambda array: array[seat], percepts)._replace(**when)
+        percept = take(percepts, seat)._replace(**when)
         if self.looks:
             percept = percept._replace(view=self.looks[seat])
         memory, decision = self.members[seat](memories[seat], percept, shake._replace(key=keys[seat]))
@@ -69,8 +70,8 @@ class InTurn:
 
     def scan(self, step: Callable[..., Any], start: Any, inputs: PyTree, unroll: bool) -> tuple[Any, Any]:
         def exchange(carry: Any, both: PyTree) -> tuple[Any, Any]:
-            carry, first = step(0, carry, jax.tree.map(lambda array: array[0], both))
-            carry, second = step(1, carry, jax.tree.map(lambda array: array[1], both))
+            carry, first = step(0, carry, take(both, 0))
+            carry, second = step(1, carry, take(both, 1))
             return carry, jax.tree.map(lambda *parts: jnp.stack(parts), first, second)
 
         whole = self.steps // 2 * 2
@@ -79,5 +80,5 @@ class InTurn:
         traces = jax.tree.map(lambda array: array.reshape(whole, *array.shape[2:]), traces)
         if whole == self.steps:
             return carry, traces
-        carry, last = step(0, carry, jax.tree.map(lambda array: array[-1], inputs))
+        carry, last = step(0, carry, take(inputs, -1))
         return carry, jax.tree.map(lambda most, end: jnp.concatenate([most, end[None]]), traces, last)

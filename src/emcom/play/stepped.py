@@ -7,13 +7,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
-from emcom.agents.agent import Decision, Percept, others
+from emcom.agents.stepped.agent import Decision, Percept, others
 from emcom.channels.channel import Channel, Luck, Speech, Tampering
 from emcom.channels.hearing import Said, hear, may_speak
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, SteppedGame
 from emcom.core.rollout import advance, measure_episode
 from emcom.core.samplers import ILLEGAL
+from emcom.core.trees import take
 from emcom.core.turns import Dialogue
 from emcom.play.arena import Arena, Script, Trace
 from emcom.play.seating import InTurn, SteppedTeam, Together
@@ -102,7 +103,7 @@ def play_episode(arena: Arena, team: SteppedTeam, key: PRNGKeyArray, script: Scr
             workings=decisions.workings,
         )
         if seat is not None:
-            thought, belief = jax.tree.map(lambda array: array[seat], (decisions.thought, decisions.beliefs))
+            thought, belief = take((decisions.thought, decisions.beliefs), seat)
             trace = trace._replace(waits=seats != seat, thoughts=thought, beliefs=belief)
         last_actions = remembered(taken.reshape(game.agents, -1), carry.last_actions)
         return carry._replace(state=after, running=running, last_actions=last_actions), trace
@@ -150,7 +151,7 @@ def _speak(
 ) -> tuple[_Talk, Float[Array, "agents wire"], Float[Array, "agents wire"]]:
     """One round's record, and its wires as sent and as they arrive."""
     own = slice(hop * channel.signal.length, (hop + 1) * channel.signal.length)
-    choice_draws, noise_draws = jax.tree.map(lambda array: array[hop], (draws.choices, draws.noise))
+    choice_draws, noise_draws = take((draws.choices, draws.noise), hop)
     tampering = script.tampering and Tampering(script.tampering.messages[:, own], script.tampering.replaces)
     speech = channel.choose(decisions.message, choice_draws, None if script.choices is None else script.choices[:, own])
     wires, messages = channel.send(speech, speaks)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
-from emcom.agents.actor import Actor
+from emcom.agents.stepped.actor import Actor
 from emcom.core.episode import Episode
 from emcom.core.fusion import computed_once
 from emcom.core.rollout import advance, measure_episode
@@ -49,7 +49,9 @@ def play_moves(arena: Arena, actor: Actor, key: PRNGKeyArray, script: Script) ->
         if actor.decoder == "bayesian":
             supposed, possible, hidden = game.suppose(state, guess_key)
             # The truth is one more row of the same product, so that acting and decoding cannot round apart.
-            rows = jax.tree.map(lambda true, rest: jnp.concatenate([true[None], computed_once(rest)]), private, supposed)
+            rows = jax.tree.map(
+                lambda true, rest: jnp.concatenate([true[None], computed_once(rest)]), private, supposed
+            )
             found = jax.vmap(lambda row: choose(row, jax.random.fold_in(shared_key, row.code)))(rows)
             (outputs, move, value), moves = (array[0] for array in found), found[1][1:]
             move = move if forced is None else jnp.where(forced < 0, move, forced)

@@ -1,17 +1,19 @@
 """A seed's sample of episodes, and the same episodes again with other messages."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PyTree
+from jaxtyping import Array, Bool, Float, Int
 
+from emcom.channels import controls
 from emcom.channels.channel import Tampering
 from emcom.core.episode import Episode
 from emcom.core.game import Discrete, OneShotGame, SteppedGame
 from emcom.core.samplers import ILLEGAL, Softmax
+from emcom.core.trees import joined, take
 from emcom.training.compiling import SAMPLING
 from emcom.training.evaluator import BATCH, Agents, Evaluator
 from emcom.training.programs import Picks
@@ -67,6 +69,13 @@ class Sample:
         )
         return trains_logits and isinstance(self.game.actions, Discrete)
 
+    def forcing(self, episodes: Int[np.ndarray, " rows"], steps: Any, speakers: Any, messages: np.ndarray) -> Any:
+        """Those episodes again, each with one turn's message replaced."""
+        forced = controls.silence(self.trace.episode.messages[episodes])
+        replaces, turns = np.zeros(forced.shape[:-1], bool), (np.arange(len(episodes)), steps, speakers)
+        forced[turns], replaces[turns] = messages, True
+        return self.replay(episodes, controls.instead(forced, replaces))
+
     def replay(self, episodes: Int[np.ndarray, " rows"], tampering: Tampering) -> Any:
         """The trace, less its states, of the first batch's `episodes`, each under its row of `tampering`."""
         traces = []
@@ -77,14 +86,6 @@ class Sample:
             trace = self.evaluator.play(self.agents, SAMPLING, 0, take(tampering, batch), picks=picks)
             traces.append(take(trace._replace(states=None), slice(count)))
         return joined(traces)
-
-
-def take(tree: PyTree, index: Any) -> PyTree:
-    return jax.tree.map(lambda array: array[index], tree)
-
-
-def joined(batches: Iterable[PyTree]) -> Any:
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
 
 
 def in_chunks(program: Callable[[Any], Array], inputs: Any, size: int) -> np.ndarray:

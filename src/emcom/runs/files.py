@@ -13,6 +13,9 @@ import numpy as np
 
 from emcom.errors import EmcomError
 
+TEMPORARY = f".{'[0-9a-f]' * 32}.tmp"
+"""The pattern of a file's name while it is being written."""
+
 
 def user_path(path: Any) -> Path:
     """A path as a user gives it, with `~` expanded. Absolute, so that it outlasts a change of working folder."""

@@ -13,11 +13,12 @@ import numpy as np
 from jaxtyping import Float
 
 from emcom.errors import EmcomError
-from emcom.runs.files import damaged, read_json, read_text, user_path, write_atomic, write_json, writing
+from emcom.runs.files import TEMPORARY, damaged, read_json, read_text, user_path, write_atomic, write_json, writing
 
 FORMAT = 1
 INFO_FILE = "run.json"
 OBJECTS_FILE = "objects.safetensors"
+START_FILE = "start.safetensors"
 LOCK_FILE = ".lock"
 
 # What every reader relies on, so that a damaged file is refused in one place.
@@ -40,7 +41,7 @@ class RunFolder:
 
     info_path = _file(INFO_FILE)
     objects_path = _file(OBJECTS_FILE)
-    start_path = _file("start.safetensors")
+    start_path = _file(START_FILE)
     checkpoint_path = _file("checkpoint.safetensors")
     checkpoints_path = _file("checkpoints")
     curves_path = _file("curves.csv")
@@ -85,31 +86,38 @@ class RunFolder:
                 raise _taken(path)
             if path.is_file():
                 raise EmcomError(f"{path} is a file. Choose a new or empty folder with --out.")
-            if path.exists() and any(path.iterdir()):
+            if path.exists() and {file.name for file in path.iterdir()} - _left_by_a_kill(path):
                 raise EmcomError(f"{path} is not empty. Choose a new or empty folder with --out.")
 
     @classmethod
-    def create(cls, path: Path | str, info: Mapping[str, Any], objects: bytes | None = None) -> Self:
+    def create(
+        cls, path: Path | str, info: Mapping[str, Any], objects: bytes | None = None, start: bytes | None = None
+    ) -> Self:
         """Start a run in a new or empty folder, with `info` and the format version as its `run.json`."""
         path = user_path(path)
         cls.check_free(path)
-        info_path, objects_path = path / INFO_FILE, path / OBJECTS_FILE
         with writing(path):
             path.mkdir(parents=True, exist_ok=True)
+        with locked(path):
+            # Another process may have found the folder free too.
+            if (path / INFO_FILE).exists():
+                raise _taken(path)
             try:
-                # Of two processes that both found the folder free, only one can make this file.
-                info_path.touch(exist_ok=False)
-            except FileExistsError:
-                raise _taken(path) from None
-        try:
-            if objects is not None:
-                write_atomic(objects_path, objects)
-            write_json(info_path, {"format": FORMAT, **info})
-        except BaseException:
-            objects_path.unlink(missing_ok=True)
-            info_path.unlink()
-            raise
-        return cls(path, read_json(info_path))
+                cls(path, dict(info)).write_untrained(objects, start)
+            except BaseException:
+                for name in (OBJECTS_FILE, START_FILE):
+                    (path / name).unlink(missing_ok=True)
+                raise
+        return cls.open(path)
+
+    def write_untrained(self, objects: bytes | None, start: bytes | None) -> None:
+        """`run.json` comes last, so a run that is there is whole."""
+        for path, contents in ((self.objects_path, objects), (self.start_path, start)):
+            if contents:
+                write_atomic(path, contents)
+            else:
+                path.unlink(missing_ok=True)
+        write_json(self.info_path, {"format": FORMAT, **self.info})
 
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.path)
@@ -151,7 +159,10 @@ class RunFolder:
     def timing(self) -> dict[str, float | None]:
         """Seconds spent compiling and training, over all resumptions, and the speed of all seeds together."""
         spent = {"compile_s": 0.0, "train_s": 0.0, "episodes": 0}
-        spent |= read_json(self.timing_path) if self.timing_path.exists() else {}
+        saved = read_json(self.timing_path) if self.timing_path.exists() else {}
+        if not isinstance(saved, dict) or not all(isinstance(value, int | float) for value in saved.values()):
+            raise damaged(self.timing_path, "it is not a record of seconds")
+        spent |= saved
         return {**spent, "episodes_per_s": spent["episodes"] / spent["train_s"] if spent["train_s"] else None}
 
     @property
@@ -182,9 +193,19 @@ def locked(path: Path) -> Iterator[None]:
         except filelock.Timeout:
             raise EmcomError(f"Another process is writing to {path}. Wait for it to finish, or stop it.") from None
     try:
+        with writing(path):
+            for half_written in (*path.glob(TEMPORARY), *path.glob(f"checkpoints/{TEMPORARY}")):
+                if half_written.is_file():
+                    half_written.unlink(missing_ok=True)
         yield
     finally:
         lock.release()
+
+
+def _left_by_a_kill(path: Path) -> set[str]:
+    """All that can be there before a run's `run.json` or a sweep's plan is written. The lock comes first."""
+    names = {LOCK_FILE, OBJECTS_FILE, START_FILE, *(file.name for file in path.glob(TEMPORARY))}
+    return names if (path / LOCK_FILE).exists() else set()
 
 
 def resume_command(path: Path) -> str:

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from emcom.errors import EmcomError
 from emcom.report.wording import flat_settings
-from emcom.runs.files import damaged, read_json, user_path, write_atomic, write_json, writing
-from emcom.runs.folder import FORMAT, INFO_FILE, LOCK_FILE, RunFolder, read_record, resume_command
+from emcom.runs.files import damaged, read_json, user_path, write_json
+from emcom.runs.folder import FORMAT, INFO_FILE, RunFolder, read_record, resume_command
 from emcom.settings.relevance import in_use
 from emcom.settings.resolve import flatten_changes, settings_from
 
@@ -71,12 +71,8 @@ class SweepFolder:
                     f"{self.path} holds a different sweep: {change}. Choose another --out, or go on with "
                     f"that one: {resume_command(self.path)}."
                 )
-            return
-        with writing(self.path):
-            # All that a kill can leave before the plan is written.
-            leftovers = {self.path / LOCK_FILE, *self.path.glob(f".{'[0-9a-f]' * 32}.tmp")}
-            if not self.path.is_dir() or set(self.path.iterdir()) - leftovers:
-                RunFolder.check_free(self.path)
+        else:
+            RunFolder.check_free(self.path)
 
     def _holds_this_sweep(self) -> bool:
         try:
@@ -99,13 +95,7 @@ class SweepFolder:
         return (self.path / name / INFO_FILE).exists()
 
     def add_run(self, name: str, table: bytes | None, start: bytes | None = None) -> None:
-        """Writes an untrained run. Its `run.json` comes last, so a run that is there is whole."""
-        run = RunFolder(self.path / name, self.arms[name]["run"])
-        if table:
-            write_atomic(run.objects_path, table)
-        if start:
-            write_atomic(run.start_path, start)
-        write_json(run.info_path, {"format": FORMAT, **run.info})
+        RunFolder(self.path / name, self.arms[name]["run"]).write_untrained(table, start)
 
     def finished_run(self, name: str) -> RunFolder | None:
         """The arm's run, if it has had all its updates and its results can be read."""

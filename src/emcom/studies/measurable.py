@@ -10,8 +10,8 @@ from emcom.errors import EmcomError, suggest
 from emcom.metrics.analysis import analyze_corpus
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.readings import GLOSSARY
-from emcom.probes import naming, seeing
-from emcom.probes.inquiries import figure_names
+from emcom.probes.inquiries.asking import figure_names
+from emcom.probes.language import naming, seeing
 from emcom.studies.arms import Arm, blaming
 from emcom.studies.claims import CURVE_MEAN, LANGUAGE, Quantity
 from emcom.studies.study_file import Study

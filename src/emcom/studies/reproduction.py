@@ -13,7 +13,7 @@ from emcom.settings.recipes import find, lineage, read_toml
 from emcom.settings.resolve import Flat, flatten_changes
 from emcom.studies.arms import Arm, Family, blaming, plan_arms
 from emcom.studies.catalogue import STUDIES, find_study
-from emcom.studies.places import Where
+from emcom.studies.places.choice import Where
 from emcom.studies.study_file import Study, read_study
 from emcom.studies.sweeps import Sweep, start
 

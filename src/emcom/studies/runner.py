@@ -7,9 +7,9 @@ from emcom.api.run import Run, load
 from emcom.errors import EmcomError, Interrupted
 from emcom.runs.files import write_atomic
 from emcom.runs.folder import RunFolder, resume_command
-from emcom.studies.attempts import Outcome, attempt
 from emcom.studies.folder import SweepFolder
-from emcom.studies.places import Place, Where
+from emcom.studies.places.attempts import Outcome, attempt
+from emcom.studies.places.choice import Place, Where
 from emcom.studies.results import Results
 from emcom.training.inheritance import starting_weights
 from emcom.training.loop import stop_requests

@@ -13,7 +13,7 @@ from emcom.runs.folder import locked
 from emcom.settings.resolve import flatten_changes
 from emcom.studies.arms import Arm, Family, describe_arms, plan_arms
 from emcom.studies.folder import SweepFolder
-from emcom.studies.places import Where
+from emcom.studies.places.choice import Where
 from emcom.studies.results import REPORT_FILE, Results
 
 

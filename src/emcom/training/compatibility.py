@@ -1,9 +1,9 @@
 """Refuses combinations of game, channel, agent and learner that cannot work, and says what would."""
 
-from emcom.agents.agent import Sizes
-from emcom.agents.hierarchy import VOCAB
 from emcom.agents.layers import CELLS
-from emcom.agents.population import is_population
+from emcom.agents.one_shot.population import is_population
+from emcom.agents.stepped.agent import Sizes
+from emcom.agents.stepped.hierarchy import VOCAB
 from emcom.agents.vision import are_several
 from emcom.core.game import Continuous, Game, OneShotGame, Round, Scene, SteppedGame
 from emcom.core.turns import Dialogue, Questioning, TacitGame
@@ -144,10 +144,11 @@ def _turn_rules(settings: Settings, game: SteppedGame) -> list[tuple[bool, str]]
             f"{name} has one speaker a step. Use agent.hops = 0.",
         ),
         (
-            kind == "guess-who"
+            isinstance(game, Questioning)
+            and game.vocabularies[1] == 2
             and connected
             and ((channel.signal, channel.length) != ("symbol", 1) or channel.vocab < 2),
-            "In Guess Who a question is one symbol, and an answer one of the first two. Use channel.signal = symbol, "
+            f"{name} has questions of one symbol, answered with one of the first two. Use channel.signal = symbol, "
             "channel.length = 1 and a channel.vocab of 2 or more.",
         ),
         (

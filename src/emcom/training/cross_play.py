@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from emcom.agents.agent import Separate
 from emcom.agents.parts import Part, mixed, parts_of
+from emcom.agents.stepped.agent import Separate
 from emcom.training.compiling import SCORING
 from emcom.training.evaluator import Agents, Evaluator, estimates
 

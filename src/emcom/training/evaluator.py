@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int
 
-from emcom.agents.population import Population, meetings
+from emcom.agents.one_shot.population import Population, meetings
 from emcom.channels import controls
 from emcom.channels.channel import Tampering
 from emcom.core.game import Game, SteppedGame
@@ -117,11 +117,16 @@ class Evaluator:
         picks: Picks = AS_DRAWN,
     ) -> Trace:
         """One batch, as NumPy arrays. The same stream and number give the same episodes under any tampering."""
-        when: Any = np.array([agents.update, stream, number], np.int32)
-        key: Any = seed_key(agents.seed)
-        team = self.playing(agents, stream, number)
-        trace = play_strictly(arena or self.usual, team, key, when, tampering or self.untouched, picks)
-        return jax.tree.map(np.asarray, trace)
+        given = self._given(agents, stream, number)
+        return jax.tree.map(np.asarray, play_strictly(arena or self.usual, *given, tampering or self.untouched, picks))
+
+    def program(self, agents: Agents) -> jax.stages.Compiled:
+        jitted: Any = play_strictly
+        return jitted.lower(self.usual, *self._given(agents, SCORING, 0), self.untouched, AS_DRAWN).compile().compiled
+
+    def _given(self, agents: Agents, stream: int, number: int) -> tuple[Any, Any, Any]:
+        when = np.array([agents.update, stream, number], np.int32)
+        return self.playing(agents, stream, number), seed_key(agents.seed), when
 
     def score(self, agents: Agents) -> Scores:
         episodes = self.experiment.settings.train.eval_episodes

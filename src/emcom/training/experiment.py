@@ -9,26 +9,27 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from emcom.agents.actor import Actor
-from emcom.agents.agent import Agent, Separate, Shake, Sizes
-from emcom.agents.commnet import CommNet
-from emcom.agents.hierarchy import Hierarchy
-from emcom.agents.modular import Modular
-from emcom.agents.obverter import Obverters
-from emcom.agents.pair import Pair, Partners
-from emcom.agents.population import Population, is_population
-from emcom.agents.questioning import questioners
-from emcom.agents.recurrent import Recurrent
+from emcom.agents.one_shot.obverter import Obverters
+from emcom.agents.one_shot.pair import Pair, Partners
+from emcom.agents.one_shot.population import Population, is_population
+from emcom.agents.stepped.actor import Actor
+from emcom.agents.stepped.agent import Agent, Separate, Shake, Sizes
+from emcom.agents.stepped.commnet import CommNet
+from emcom.agents.stepped.hierarchy import Hierarchy
+from emcom.agents.stepped.modular import Modular
+from emcom.agents.stepped.questioning import questioners
+from emcom.agents.stepped.recurrent import Recurrent
 from emcom.agents.vision import is_picture
 from emcom.channels.build import build_channel
 from emcom.core.check import check_shapes, key_shape
 from emcom.core.game import Game, OneShotGame, Round, SteppedGame
 from emcom.core.rollout import measure_episode
+from emcom.core.trees import stacked, take
 from emcom.core.turns import Questioning
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
 from emcom.games.data_game import DataGame
-from emcom.games.registry import GAMES, game_class, game_settings
+from emcom.games.registry import game_class, game_settings
 from emcom.learners.build import build_learner
 from emcom.learners.learner import Learner
 from emcom.metrics.captions import CaptionModel
@@ -68,7 +69,7 @@ class Experiment:
             values |= decided
         settings = settings.model_copy(update={"game": {"kind": kind, **values}})
         experiment = cls(settings, game_type(**given, **values), objects)
-        if kind not in GAMES:
+        if is_plugin(kind):
             check_shapes(experiment.game)
         check_compatible(settings, experiment.game, experiment.needs)
         if is_on(settings, "learner.kl") and not experiment.caption_model:
@@ -124,7 +125,7 @@ class Experiment:
             return jax.tree.map(np.asarray, built(kind, agent.kind, "agent.options", *given, **agent.options))
 
         if isinstance(needs, Sizes) and not agent.shared:
-            return Separate(jax.tree.map(lambda *arrays: np.stack(arrays), *(new() for _ in range(needs.agents))))
+            return Separate(stacked(new() for _ in range(needs.agents)))
         if not in_steps and is_population(agent):
             pairs = [new() for _ in range(max(agent.speakers, agent.listeners))]
             return Population.of(pairs, agent.speakers, agent.listeners)
@@ -172,7 +173,7 @@ class Experiment:
             state = game.reset(key)
             each = game.observe(state), game.goals(state), game.unknowns(state)
             shown = [game.shown(state, seat) for seat in range(2)] if isinstance(game, Questioning) else None
-            return *jax.tree.map(lambda array: array[0], each), shown
+            return *take(each, 0), shown
 
         view, goal, unknowns, shown = eqx.filter_eval_shape(first_agent, game, key_shape())
         signal = build_channel(self.settings).signal

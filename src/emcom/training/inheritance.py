@@ -3,8 +3,9 @@
 import jax
 import numpy as np
 
-from emcom.agents.pair import Pair
+from emcom.agents.one_shot.pair import Pair
 from emcom.agents.parts import belongs, mixed
+from emcom.core.trees import stacked
 from emcom.errors import EmcomError
 from emcom.runs.folder import RunFolder
 from emcom.training.checkpoint import TEAM, History, fill, named_arrays, read_checkpoint, saved_arrays
@@ -36,7 +37,7 @@ def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder
             inherited[name] = found
         team = fill(fresh, inherited, TEAM)
         teams.append(mixed(parts, team, fresh) if parts else team)
-    return saved_arrays(named_arrays(jax.tree.map(lambda *each: np.stack(each), *teams), TEAM), History([]))
+    return saved_arrays(named_arrays(stacked(teams), TEAM), History([]))
 
 
 def _fitting(

@@ -11,14 +11,15 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from statistics import fmean
 
-from emcom.cores import usable_cores
+from emcom.core.trees import take
+from emcom.machine import usable_cores
 from emcom.runs.files import damaged, plain, write_atomic, write_json
 from emcom.runs.folder import RunFolder
 from emcom.training.checkpoint import TEAM, History, fill, misfit, named_arrays, read_checkpoint, write_arrays
 from emcom.training.evaluator import Agents
 from emcom.training.experiment import Experiment
 from emcom.training.programs import Seeds
-from emcom.training.trainer import Trainer, fresh_seeds, rows
+from emcom.training.trainer import Trainer, fresh_seeds
 
 Point = dict[str, float | None]
 Watcher = Callable[[int, float | None], None]
@@ -77,7 +78,7 @@ class Loop:
                 raise KeyboardInterrupt
 
     def agents(self, state: Seeds) -> list[Agents]:
-        return [Agents(rows(state.learned.team, row), seed, self.history.update) for row, seed in enumerate(self.seeds)]
+        return [Agents(take(state.learned.team, row), seed, self.history.update) for row, seed in enumerate(self.seeds)]
 
     def _at_milestone(self) -> None:
         update, settings = self.history.update, self.settings

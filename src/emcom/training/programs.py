@@ -10,10 +10,14 @@ from jaxtyping import Array, ArrayLike, Int, UInt32
 
 from emcom.channels.channel import Tampering
 from emcom.core.game import OneShotGame
+from emcom.core.trees import take
 from emcom.learners.learner import Learned, Learner, Play
 from emcom.play.arena import Arena, Script, Trace
 from emcom.play.batch import Team, play
 from emcom.training.compiling import TRAINING, at_update, episode_keys
+
+EVALUATED_AT_ONCE = 128
+"""Episodes of a stepped game on a CPU, so that evaluation needs little more working memory than training."""
 
 
 class Seeds(NamedTuple):
@@ -35,7 +39,7 @@ def _over_seeds(function: Any, state: Any) -> Any:
     if len(jax.tree.leaves(state)[0]) > 1:
         return jax.vmap(function)(state)
     # A batch of one would turn every matrix product into a slower batched one.
-    return jax.tree.map(lambda array: array[None], function(jax.tree.map(lambda array: array[0], state)))
+    return jax.tree.map(lambda array: array[None], function(take(state, 0)))
 
 
 def train_chunk(
@@ -73,6 +77,6 @@ def play_strictly(
     """One seed's batch of evaluation. `when` is the update, the stream of randomness and the batch's number."""
     keys = episode_keys(key, when[1], when[2], len(tampering.replaces))
     place = jnp.reshape(picks.places, (-1, 1, 1)) if isinstance(arena.game, OneShotGame) else None
-    return play(
-        at_update(arena, when[0]), team, Script(tampering=tampering, place=place), keys, jnp.asarray(picks.episodes)
-    )
+    at_once = EVALUATED_AT_ONCE if jax.default_backend() == "cpu" else None
+    script = Script(tampering=tampering, place=place)
+    return play(at_update(arena, when[0]), team, script, keys, jnp.asarray(picks.episodes), at_once)

@@ -9,8 +9,8 @@ from emcom.channels.hearing import audience
 from emcom.core import drawing
 from emcom.core.episode import NOTHING
 from emcom.core.game import SteppedGame
+from emcom.core.trees import take
 from emcom.play.arena import Trace
-from emcom.training.trainer import rows
 
 _SHOWN_NUMBERS = 3
 
@@ -25,10 +25,10 @@ def draw_replay(game: SteppedGame, channel: Channel, trace: Trace, seed: int) ->
     ]
     # An episode that ran its course also shows where it ended.
     said += [[""] * game.agents] * (played == game.steps)
-    pictures = [(game.picture(rows(trace.states, step), words), words) for step, words in enumerate(said)]
+    pictures = [(game.picture(take(trace.states, step), words), words) for step, words in enumerate(said)]
     for step, (picture, words) in enumerate(pictures):
         if picture and len(picture.get("spots", ())):
-            _show_hearing(picture, words, np.asarray(audience(game, channel, rows(trace.states, step))))
+            _show_hearing(picture, words, np.asarray(audience(game, channel, take(trace.states, step))))
     drawn = [(picture, words) for picture, words in pictures if picture]
     if not drawn:
         return None

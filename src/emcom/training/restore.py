@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from emcom.core.game import OneShotGame
+from emcom.core.trees import take
 from emcom.data.objects import load_objects
 from emcom.errors import EmcomError
 from emcom.runs.folder import RunFolder, resume_command
@@ -11,7 +12,6 @@ from emcom.settings.resolve import flatten_changes, refuse_ignored, settings_fro
 from emcom.training.checkpoint import TEAM, History, fill, misfit, read_checkpoint
 from emcom.training.evaluator import Agents
 from emcom.training.experiment import Experiment
-from emcom.training.trainer import rows
 
 _FAULTS = ("noise", "swap", "erase", "delete")
 _CHANGEABLE = (
@@ -61,7 +61,7 @@ def load_agents(experiment: Experiment, folder: RunFolder, update: int | None = 
         raise EmcomError(f"No weights were kept at update {update}, only at {listed}. See train.keep_every.")
     template, everyone = experiment.new_team(0), []
     for row, seed in enumerate(folder.info["seeds"]):
-        own = rows({name: array for name, array in arrays.items() if name.startswith(TEAM)}, row)
+        own = take({name: array for name, array in arrays.items() if name.startswith(TEAM)}, row)
         if name := misfit(template, own, TEAM):
             raise EmcomError(
                 f"The trained agents do not fit these settings: {name.removeprefix(TEAM)} would need another "

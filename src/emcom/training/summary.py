@@ -11,7 +11,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from emcom.core.game import Game, Reference, SteppedGame
 from emcom.core.rollout import play_scripted
-from emcom.cores import usable_cores
+from emcom.machine import usable_cores
 from emcom.metrics.intervals import METHOD, over_seeds
 from emcom.training.compiling import KEY_KIND
 from emcom.training.cross_play import cross_play, with_strangers

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
+from emcom.core.trees import joined, stacked, take
 from emcom.training.checkpoint import TEAM, fill
 from emcom.training.compiling import as_inputs, seed_key
 from emcom.training.experiment import Experiment
@@ -25,10 +26,10 @@ def fresh_seeds(experiment: Experiment, seeds: list[int], weights: dict[str, np.
     """`weights` are those to start from, with a row for each seed."""
     learner, teams = as_inputs(experiment.learner), [experiment.new_team(seed) for seed in seeds]
     if weights:
-        teams = [fill(team, rows(weights, row), TEAM) for row, team in enumerate(teams)]
+        teams = [fill(team, take(weights, row), TEAM) for row, team in enumerate(teams)]
     learned = [jax.device_get(start_learning(learner, team)) for team in teams]
     keys: Any = np.stack([seed_key(seed) for seed in seeds])
-    return Seeds(jax.tree.map(lambda *arrays: np.stack(arrays), *learned), keys)
+    return Seeds(stacked(learned), keys)
 
 
 class Trainer:
@@ -43,7 +44,7 @@ class Trainer:
         count, together = len(seeds.key), jax.default_backend() != "cpu" if vectorise is None else vectorise
         devices = jax.local_devices()[:count] if together else []
         shares = np.array_split(np.arange(count), len(devices) or count)
-        groups = [rows(seeds, slice(share[0], share[-1] + 1)) for share in shares]
+        groups = [take(seeds, slice(share[0], share[-1] + 1)) for share in shares]
         if len(devices) > 1:
             self.groups = [jax.device_put(group, device) for group, device in zip(groups, devices, strict=True)]
             self.fixed = [_copied_to(device, fixed) for device in devices]
@@ -70,11 +71,7 @@ class Trainer:
             self.groups = list(threads.map(run, self.groups, cycle(self.programs), cycle(self.fixed)))
 
     def on_host(self) -> Seeds:
-        return jax.tree.map(lambda *arrays: np.concatenate(arrays), *jax.device_get(self.groups))
-
-
-def rows(tree: PyTree, which: int | slice) -> PyTree:
-    return jax.tree.map(lambda array: array[which], tree)
+        return joined(jax.device_get(self.groups))
 
 
 def _copied_to(device: Any, tree: PyTree) -> PyTree:

@@ -22,6 +22,7 @@ from emcom.games.pool import Urn, below, distinct, on_the_rest
 class GuessWho(QuestionGame):  # type: ignore[misc]
     """An asker sees several faces, and finds the answerer's by questions that are answered yes or no."""
 
+    kind: ClassVar[str] = "guess-who"
     vocabularies: ClassVar[tuple[int | None, int | None]] = (None, 2)
     fixed_after_training: ClassVar[tuple[str, ...]] = ("holdout", "faces", "size")
     faces: Annotated[int, Field(ge=2, le=100_000)] = 24

@@ -38,6 +38,7 @@ class State(NamedTuple):
 class Negotiation(Dialogue):
     """Two agents with private values take turns to propose a split of some items, until one accepts."""
 
+    kind: ClassVar[str] = "negotiation"
     score_name: ClassVar[str] = "joint optimality"
     measure_spreads: ClassVar[tuple[str, ...]] = ("score",)
     rewards: Literal["prosocial", "selfish"] = "prosocial"

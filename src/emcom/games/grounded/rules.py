@@ -24,6 +24,7 @@ _AS_LIST = BeforeValidator(lambda value: value.replace(",", " ").split() if isin
 class Grounded(SteppedGame):
     """Agents move on a plane, each in its own frame. Each knows what another must do, and has to tell it."""
 
+    kind: ClassVar[str] = "grounded"
     score_name: ClassVar[str] = "share of goals met"
     differentiable: ClassVar[bool] = True
     lasting_meanings: ClassVar[bool] = True

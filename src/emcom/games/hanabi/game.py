@@ -13,6 +13,7 @@ from pydantic import Field
 
 from emcom.core.game import Discrete, Policy, Reference, derived
 from emcom.core.samplers import any_legal
+from emcom.core.trees import take
 from emcom.core.turns import Private, TacitGame
 from emcom.errors import EmcomError
 from emcom.games.hanabi import words
@@ -40,6 +41,7 @@ class State(NamedTuple):
 class Hanabi(TacitGame):
     """Players see every hand but their own, and build fireworks with a few hints."""
 
+    kind: ClassVar[str] = "hanabi"
     score_name: ClassVar[str] = "points"
     endless: ClassVar[bool] = True
     fixed_after_training: ClassVar[tuple[str, ...]] = ("warm_up",)
@@ -168,7 +170,7 @@ class Hanabi(TacitGame):
     def observe(self, state: State) -> tuple[Float[Array, "agents public"], Float[Array, "agents private"]]:
         def from_seat(seat: int) -> tuple[Array, Array]:
             order = (jnp.arange(self.agents) + seat - self.turn(state)) % self.agents
-            hands, likelihood = jax.tree.map(lambda each: each[order], (state.table.hands, state.likelihood))
+            hands, likelihood = take((state.table.hands, state.likelihood), order)
             turned = state._replace(table=state.table._replace(hands=hands), likelihood=likelihood)
             return self.public(turned), self.private(turned).view
 

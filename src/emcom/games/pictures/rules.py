@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from pydantic import Field
 
 from emcom.core.game import Deal, Discrete, Policy, Reference, Round, derived
+from emcom.core.trees import take
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
 from emcom.games.data_game import OneShotDataGame, picking_references
@@ -72,13 +73,10 @@ def _round(about: Thing, target: Array, **more: Any) -> Round:
     return Round(about.view, target, about.meaning)._replace(**kinds, **more)
 
 
-def _at(things: Thing, places: Any) -> Thing:
-    return jax.tree.map(lambda array: array[places], things)
-
-
 class Lineup(PictureGame):
     """A speaker describes a picture, and a listener picks that very picture out of many."""
 
+    kind: ClassVar[str] = "lineup"
     fewest_concepts: ClassVar[int] = 1
     objects: dataclasses.InitVar[Objects | None]  # type: ignore[misc]
     distractors: Annotated[int, Field(ge=1, le=4095)] = 19
@@ -109,11 +107,11 @@ class Lineup(PictureGame):
             drawable, choices
         )
         items = None if things.item is None else things.item[lineups]
-        return Deal(_round(_at(things, own), targets, lineup=lineups, candidate_items=items), things.view)
+        return Deal(_round(take(things, own), targets, lineup=lineups, candidate_items=items), things.view)
 
     def draw(self, key: PRNGKeyArray) -> Round:
         rounds, stock = self.deal(key[None])
-        round = jax.tree.map(lambda array: array[0], rounds)
+        round = take(rounds, 0)
         return round._replace(candidates=jnp.asarray(stock)[round.lineup], lineup=None)
 
     def notes(self) -> list[str]:
@@ -128,6 +126,8 @@ class Lineup(PictureGame):
 
 class Signalling(PictureGame):
     """A speaker sees pictures of two concepts, and a listener must point to the first."""
+
+    kind: ClassVar[str] = "signalling"
 
     objects: dataclasses.InitVar[Objects | None]  # type: ignore[misc]
     concept_level: bool = False
@@ -150,8 +150,8 @@ class Signalling(PictureGame):
         seen = shown = jax.vmap(world.example)(keys[:2], concepts)
         if self.concept_level:
             shown = jax.vmap(world.example, (0, 0, None))(keys[:2], concepts, True)
-        shown = _at(shown, jnp.stack([target, 1 - target]))
-        return _round(_at(seen, 0), target, speaker_view=seen.view, candidates=shown.view, candidate_items=shown.item)
+        shown = take(shown, jnp.stack([target, 1 - target]))
+        return _round(take(seen, 0), target, speaker_view=seen.view, candidates=shown.view, candidate_items=shown.item)
 
     def notes(self) -> list[str]:
         if self.concept_level and isinstance(self.world, Collection) and np.max(self.world.spans[0, 1]) == 1:
@@ -165,6 +165,7 @@ class Signalling(PictureGame):
 class Matching(PictureGame):
     """A speaker describes its picture, and a listener says whether its own shows the same kind of thing."""
 
+    kind: ClassVar[str] = "matching"
     action_names: ClassVar[tuple[str, ...]] = ("different", "same")
     objects: dataclasses.InitVar[Objects | None]  # type: ignore[misc]
     size: Side = 32
@@ -172,9 +173,9 @@ class Matching(PictureGame):
     world: World = derived()
 
     def __post_init__(self, objects: Objects | None) -> None:
-        if objects and len(Collection.of(objects).traits) > _MOST_MATCHED:
-            raise EmcomError(f"Matching takes up to {_MOST_MATCHED:,} concepts. Give pictures or features in classes.")
         self.world = self._world(objects, Shapes.of(self.size, self.holdout))
+        if len(self.world.traits) > _MOST_MATCHED:
+            raise EmcomError(f"Matching takes up to {_MOST_MATCHED:,} concepts. Give pictures or features in classes.")
 
     def _playable(self, world: World) -> bool:
         return bool(world.concepts.size) and int(world.partners().sum()) > 1

@@ -35,6 +35,7 @@ class State(NamedTuple):
 class Traffic(SteppedGame):
     """Cars on fixed routes choose gas or brake, and try to cross a junction soon and without any collision."""
 
+    kind: ClassVar[str] = "traffic"
     score_name: ClassVar[str] = "share of episodes without a collision"
     action_names: ClassVar[tuple[str, ...]] = ("gas", "brake")
     fixed_after_training: ClassVar[tuple[str, ...]] = ("level", "warm_up")

@@ -1,0 +1,1 @@
+"""Agents that observe, act and speak on every step."""

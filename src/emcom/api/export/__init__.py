@@ -1,0 +1,1 @@
+"""A run's messages, curves and games, in other tools' formats."""

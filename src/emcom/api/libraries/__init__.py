@@ -1,0 +1,1 @@
+"""Other libraries' ways in: PettingZoo, TensorBoard and any tracker."""

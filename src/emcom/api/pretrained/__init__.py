@@ -1,0 +1,1 @@
+"""Pretrained image and text models, the only part of emcom that needs torch."""

@@ -1,0 +1,1 @@
+"""EGG's input files and saved interactions."""

@@ -1,0 +1,108 @@
+"""Read EGG's saved interactions without torch.
+
+The file is a zip of raw tensors and a pickle that describes them. Each name in the pickle is answered with an
+inert stand-in or refused, so nothing is imported and none of the file's code can run.
+"""
+
+import math
+import zipfile
+import zlib
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emcom.data.egg.pickles import DAMAGE, unpickle
+from emcom.data.tables import MAX_CELLS
+from emcom.errors import EmcomError
+
+_MAX_PICKLE_BYTES = 2**22
+_STORAGES = {
+    "Double": "<f8",
+    "Float": "<f4",
+    "Half": "<f2",
+    "BFloat16": "<u2",
+    "Long": "<i8",
+    "Int": "<i4",
+    "Short": "<i2",
+    "Char": "i1",
+    "Byte": "u1",
+    "Bool": "?",
+}
+_FIELDS = ("message", "sender_input", "labels")
+_EXPORT = "Save its messages and meanings with numpy.savez instead."
+
+
+class _Tensor(NamedTuple):
+    storage: tuple[Any, ...]
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+
+def _stand_in(module: str, name: str) -> Any:
+    match module, name:
+        case "egg.core.interaction", "Interaction":
+            return type("Interaction", (), {})
+        case "torch._utils", "_rebuild_tensor_v2":
+            return lambda *parts: _Tensor(*parts[:4])
+        case "torch._utils", "_rebuild_parameter":
+            return lambda tensor, *_: tensor
+        case "collections", "OrderedDict":
+            return OrderedDict
+        case "torch", _ if name.removesuffix("Storage") in _STORAGES:
+            return name.removesuffix("Storage")
+    raise EmcomError(f"it asks for {module}.{name}, which is no part of an EGG interaction and is not run")
+
+
+def is_torch_file(path: Path) -> bool:
+    """Whether the file starts as torch.save's files do. EGG gives them no extension."""
+    with path.open("rb") as file:
+        start = file.read(256)
+    return start.startswith(b"\x80") or (start.startswith(b"PK\x03\x04") and b"/data.pkl" in start)
+
+
+def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
+    """The tensors with a row for each message, by name, and whether the listener chose among candidates."""
+    if not zipfile.is_zipfile(path):
+        raise EmcomError(f"{path} is cut short, or is a pickle in another form than torch 1.6 writes. {_EXPORT}")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            index = next((name for name in archive.namelist() if name.endswith("/data.pkl")), "data.pkl")
+            saved = unpickle(_member(archive, index, _MAX_PICKLE_BYTES), _stand_in)
+            fields = saved if isinstance(saved, dict) else vars(saved)
+            if not isinstance(fields.get("message"), _Tensor):
+                raise EmcomError("it holds no messages (EGG keeps them when store_message is on)")
+            named = (fields.get("aux_input") or {}) | (fields.get("aux") or {})
+            named |= {name: fields.get(name) for name in _FIELDS}
+            arrays = {
+                str(name): _array(archive, index.removesuffix(".pkl"), tensor)
+                for name, tensor in named.items()
+                if isinstance(tensor, _Tensor) and (name in _FIELDS or tensor.shape[:1] == named["message"].shape[:1])
+            }
+            return arrays, fields.get("receiver_input") is not None
+    except (*DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+        raise EmcomError(f"Cannot read {path} as an EGG interaction: {error}. {_EXPORT}") from None
+
+
+def _member(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
+    if archive.getinfo(name).file_size > most_bytes:
+        raise EmcomError(f"{name} is over the limit of {most_bytes:,} bytes")
+    return archive.read(name)
+
+
+def _array(archive: zipfile.ZipFile, folder: str, tensor: _Tensor) -> np.ndarray:
+    _, kind, key, *_ = tensor.storage
+    dtype = np.dtype(_STORAGES[kind])
+    if math.prod(map(int, tensor.shape)) > MAX_CELLS:
+        raise EmcomError(f"a tensor is over the limit of {MAX_CELLS:,} values")
+    data = _member(archive, f"{folder}/{key}", MAX_CELLS * dtype.itemsize)
+    strides = [int(stride) * dtype.itemsize for stride in tensor.strides]
+    offset = int(tensor.offset) * dtype.itemsize
+    reach = sum((int(size) - 1) * stride for size, stride in zip(tensor.shape, strides, strict=True))
+    if min([offset, *strides]) < 0 or offset + reach + dtype.itemsize > len(data):
+        raise EmcomError("a tensor is empty or reaches outside its data")
+    array = np.ndarray(tensor.shape, dtype, data, offset, strides)
+    # bfloat16 is the upper half of a float32.
+    return (array.astype(np.uint32) << 16).view(np.float32) if kind == "BFloat16" else array

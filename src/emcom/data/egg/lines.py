@@ -1,0 +1,141 @@
+"""Read EGG's text files: `item . item . target`, `features;label`, and plain items among comments."""
+
+import re
+from collections.abc import Iterator
+from itertools import dropwhile, islice
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float64
+
+from emcom.data.delimited import SAMPLE_ROWS
+from emcom.data.egg.rounds import objects_from_rounds
+from emcom.data.objects import Objects
+from emcom.data.table_objects import objects_from_table
+from emcom.data.tables import MAX_TEXT_BYTES
+from emcom.errors import EmcomError
+from emcom.plurals import counted
+from emcom.settings.data import DataSettings
+
+_NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_ITEM = r"\d+(?: \d+)*"
+_ROUND = re.compile(rf"(?:{_ITEM} ?\. ?){{2,}}\d+")
+_LABELLED = re.compile(rf"{_NUMBER}(?: {_NUMBER})+ ?; ?{_NUMBER}")
+_PLAIN = re.compile(_ITEM)
+_EXAMPLES = {_ROUND: "1 0 2 . 1 1 0 . 1", _LABELLED: "0 1 0.5;2", _PLAIN: "2 1 0"}
+# Dates, rows of decimals such as `1.5 2.5`, and numbers such as `12 500;3` can match the above by chance.
+_TABLE_ROW = re.compile(r"[\d.]+|\d+(?:\.\d*)?(?: \d+(?:\.\d*)?)*|-?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)? ?;.*")
+_LONGEST_LINE = 2**22
+
+
+def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Objects | None:
+    """None for any other file."""
+    form = _form(path) if path.is_file() and not settings.header else None
+    if form is None:
+        return None
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise EmcomError(f"{path} is over the {MAX_TEXT_BYTES >> 30} GiB limit for text. Use fewer lines.")
+    numbers, values, last = _parse(path, form)
+    if form is _PLAIN:
+        if settings.size:
+            raise EmcomError("data.size would have no effect on a table. Remove it.")
+        return objects_from_table(np.column_stack([values[:, 0], last]), settings, holdout)
+    if form is _LABELLED:
+        return _labelled(values[:, 0], last, settings, holdout)
+    for number, target in zip(numbers, last, strict=True):
+        if target >= values.shape[1]:
+            raise EmcomError(
+                f"{path}, line {number}: the target is at position {target:g} of {values.shape[1]} items. "
+                "Count positions from 0."
+            )
+    # EGG reads these as categories, however many values they have.
+    settings = settings.model_copy(update={"categorical": settings.categorical or ("*",)})
+    return objects_from_rounds(values, last.astype(int), settings, holdout)
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The numbered lines that hold something besides a comment, with single spaces."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+            # A spreadsheet adds quotes, and semicolons for its empty cells.
+            if text := " ".join(line.partition("#")[0].replace('"', "").split()).strip("; "):
+                yield number, text
+
+
+def _form(path: Path) -> re.Pattern[str] | None:
+    """The form that most of the first lines have."""
+    try:
+        sample = [line for _, line in islice(_lines(path), SAMPLE_ROWS)]
+    except OSError:
+        return None  # the reader of tables says what is wrong
+    if sample and all(_PLAIN.fullmatch(line) and " " in line for line in sample):
+        return _PLAIN if _has_loose_comments(path, len(sample[0].split())) else None
+    for form in (_ROUND, _LABELLED):
+        fitting = list(filter(form.fullmatch, sample))
+        if 2 * len(fitting) > len(sample) and not all(map(_TABLE_ROW.fullmatch, fitting)):
+            has_header = form is _LABELLED and any(map(_is_header, sample[: sample.index(fitting[0])]))
+            return None if has_header else form
+    return None
+
+
+def _has_loose_comments(path: Path, width: int) -> bool:
+    """Whether comments stand where a table has none. One that names the columns makes it a table."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = filter(None, map(str.strip, file))
+        above = []
+        while (line := next(lines)).startswith("#"):
+            above.append(line)
+        if above and len(above[-1].lstrip("#").split()) == width:
+            return False
+        unspaced = any(not f"{comment} ".startswith("# ") for comment in above)
+        return unspaced or "#" in line or any("#" in line for line in lines)
+
+
+def _is_title(line: str) -> bool:
+    return bool(re.search(r"[^\W\d_]{2}", line))
+
+
+def _is_header(line: str) -> bool:
+    return sum(any(map(str.isalpha, cell)) for cell in line.split(";")) > 1
+
+
+def _parse(
+    path: Path, form: re.Pattern[str]
+) -> tuple[list[int], Float64[np.ndarray, "lines items values"], Float64[np.ndarray, " lines"]]:
+    """The number of each line, its items, and the number that ends it."""
+    numbers: list[int] = []
+    rows: list[np.ndarray] = []
+    last, shape = [], None
+    for number, line in dropwhile(lambda numbered: _is_title(numbered[1]), _lines(path)):
+        if not form.fullmatch(line):
+            raise EmcomError(
+                f"{path}, line {number}: '{line[:40]}' is not in the form of the other lines, which is like "
+                f"'{_EXAMPLES[form]}'. Correct it, or start it with #."
+            )
+        *fields, end = line.rsplit(" ", 1) if form is _PLAIN else line.split(";" if form is _LABELLED else ".")
+        items = [field.split() for field in fields]
+        shape = shape or [len(items[0])] * len(items)
+        if list(map(len, items)) != shape:
+            width = shape[0] + (form is _PLAIN)
+            each = f" in each of {len(shape)} items" if len(shape) > 1 else ""
+            raise EmcomError(
+                f"{path}, line {number}: expected {counted(width, 'value')}{each}, as at the start of the file. "
+                "Give every line as many."
+            )
+        numbers.append(number)
+        rows.append(np.array(items, float))
+        last.append(float(end))
+    return numbers, np.stack(rows), np.array(last)
+
+
+def _labelled(
+    features: Float64[np.ndarray, "rows values"],
+    labels: Float64[np.ndarray, " rows"],
+    settings: DataSettings,
+    holdout: float,
+) -> Objects:
+    fix = "Remove it, or add --set data.read_as=table."
+    settings.refuse_all_but("features", "ignore", "categorical", "label", "name", source="EGG's lines", fix=fix)
+    columns = {f"a{index}": column for index, column in enumerate(features.T, 1)}
+    roles = {"features": ("a*",), "label": "label", "name": ""} | settings.model_dump(exclude_defaults=True)
+    return objects_from_table(columns | {"label": labels}, DataSettings.model_validate(roles), holdout)

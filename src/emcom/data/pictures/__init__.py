@@ -1,0 +1,1 @@
+"""Pictures in folders, arrays and IDX files, and their embeddings."""

@@ -1,0 +1,148 @@
+"""Tell arrays of pictures from tables, and find their labels among the other arrays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from jaxtyping import Real, UInt8
+
+from emcom.data.columns import FEW_VALUES, Categories, Numbers, as_categories
+from emcom.data.features import chunks
+from emcom.data.merging import RowFacts
+from emcom.data.pictures.albums import Album, check_room
+from emcom.data.raw_columns import as_array, join_splits
+from emcom.data.roles import resolve_names
+from emcom.data.table_notes import some
+from emcom.data.table_objects import read_split
+from emcom.errors import EmcomError
+from emcom.settings.data import DataSettings
+
+MIN_SIDE = 8
+MAX_ASPECT = 4
+USUAL_NAMES = {
+    "label": ("label", "labels", "y", "class", "classes", "target", "targets", "arr_1"),
+    "category": ("category", "categories"),
+    "caption": ("caption", "captions"),
+    "split": ("split",),
+}
+"""For each setting that chooses an array, the names that are taken without it."""
+
+
+def array_album(source: Any, settings: DataSettings) -> Album | None:
+    """The pictures in an array, a pair of pictures and labels, or a dict of arrays; None for a table."""
+    insist = settings.read_as == "pictures"
+    arrays = _named(source)
+    if not any(_has_picture_shape(array, insist) for array in arrays.values()):
+        return None
+    arrays = join_splits(arrays)
+    shaped = [name for name, array in arrays.items() if _has_picture_shape(array, insist)]
+    name = max(shaped, key=lambda name: arrays[name].size)
+    pictures = _colours_last(arrays.pop(name))
+    low, high = float(pictures.min()), float(pictures.max())
+    # Scaling a picture in floats can overshoot a little.
+    white = 1 if high <= 1.001 else 255
+    if not -0.001 * white <= low <= high <= 1.001 * white:
+        if insist:
+            raise EmcomError(f"The pictures' values run from {low:g} to {high:g}. Scale them to 0..1 or 0..255.")
+        return None
+    if not insist and _holds_codes(pictures, high):
+        return None
+    fix = "Remove it, or add --set data.read_as=table."
+    settings.refuse_all_but(*USUAL_NAMES, "size", "read_as", source="an array of pictures", fix=fix)
+    facts, unused = array_facts(arrays, len(pictures), settings)
+    notes = (f"Left out: {some(unused)}. To choose the classes, --set data.label.",) if unused else ()
+    return Album(_as_bytes(pictures, white), facts, notes)
+
+
+def _named(source: Any) -> dict[str, np.ndarray]:
+    """The arrays in a source, provided that one of them has enough axes for pictures."""
+    if isinstance(source, tuple) and len(source) == 2 and _axes(source[0]) > max(2, _axes(source[1])):
+        if len(source[0]) != len(source[1]):
+            raise EmcomError(f"There are {len(source[1]):,} labels for {len(source[0]):,} pictures. Give one each.")
+        source = {"x": source[0], "y": source[1]}
+    named = source if isinstance(source, Mapping) else {"x": source}
+    if all(_axes(array) < 3 for array in named.values()):
+        return {}
+    return {str(name): as_array(array) for name, array in named.items()}
+
+
+def _axes(array: Any) -> int:
+    return 1 + _axes(array[0]) if isinstance(array, list) and array else getattr(array, "ndim", 0)
+
+
+def _colours_last(array: np.ndarray) -> Real[np.ndarray, "rows height width colours"]:
+    if array.ndim == 3:
+        return array[..., None]
+    return np.moveaxis(array, 1, -1) if array.shape[1] <= 4 < array.shape[3] else array
+
+
+def _has_picture_shape(array: np.ndarray, insist: bool) -> bool:
+    if array.ndim not in (3, 4) or array.dtype.kind not in "biuf" or not array.size:
+        return False
+    *sides, colours = _colours_last(array).shape[1:]
+    is_usual = min(sides) >= max(MIN_SIDE, max(sides) / MAX_ASPECT) and colours != 2
+    return colours <= 4 and (insist or is_usual)
+
+
+def _holds_codes(pictures: Real[np.ndarray, "rows height width colours"], high: float) -> bool:
+    """Whether values are too low to show, as in a grid of categories, or are one-hot rows or shares."""
+    return 1.001 < high < FEW_VALUES or np.allclose(pictures[:100].sum(axis=2), 1, atol=0.01)
+
+
+def _as_bytes(
+    pictures: Real[np.ndarray, "rows height width colours"], white: int
+) -> UInt8[np.ndarray, "rows height width colours"]:
+    if pictures.dtype == np.uint8 and white == 255:
+        return pictures
+    check_room(len(pictures), pictures[0].size)
+    scaled = np.empty(pictures.shape, np.uint8)
+    for at in chunks(scaled.reshape(len(scaled), -1)):
+        scaled[at] = (pictures[at].astype(np.float32) * (255 / white)).round().clip(0, 255)
+    return scaled
+
+
+def array_facts(arrays: Mapping[str, np.ndarray], rows: int, settings: DataSettings) -> tuple[RowFacts, list[str]]:
+    """What the arrays beside the pictures say of each, and the names of those that are not used."""
+    settings = resolve_names(settings, arrays)
+    chosen = {}
+    for key, usual in USUAL_NAMES.items():
+        # `classes` may also list the classes' names, once each.
+        found = [name for one in usual for name in arrays if name.lower() == one]
+        found = [name for name in found if name.lower() != "classes" or arrays[name].shape[:1] == (rows,)]
+        given = getattr(settings, key)
+        if name := next(iter(found), None) if given is None else given:
+            chosen[key] = name
+    texts = {key: _texts(key, name, arrays[name], rows) for key, name in chosen.items()}
+    facts = RowFacts(
+        labels=texts.get("label"),
+        categories=texts.get("category"),
+        captions=texts.get("caption"),
+        is_test=read_split(chosen["split"], _categories(texts["split"])) if "split" in chosen else None,
+    )
+    return facts, [name for name in arrays if name not in chosen.values()]
+
+
+def _categories(texts: list[str]) -> Categories:
+    values, codes = np.unique(texts, return_inverse=True)
+    return Categories(codes.astype(np.int32), tuple(values.tolist()))
+
+
+def _texts(key: str, name: str, array: np.ndarray, rows: int) -> list[str]:
+    is_matrix = array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind in "biuf"
+    is_one_hot = is_matrix and ((array != 0).sum(axis=1) == 1).all()
+    values = array.argmax(axis=1) if is_one_hot else array
+    if values.shape[:1] != (rows,) or values.size != rows:
+        raise EmcomError(
+            f"The array '{name}' has the shape {array.shape}, so it is not one {key} for each of {rows:,} "
+            f"pictures. Save one for each, or add --set data.{key}= to do without."
+        )
+    return as_texts(values.ravel())
+
+
+def as_texts(values: np.ndarray) -> list[str]:
+    """Text as it is written, and numbers as a table shows them."""
+    if values.dtype.kind == "b":
+        return np.where(values, "yes", "no").tolist()
+    if values.dtype.kind == "f":
+        return as_categories(Numbers(np.where(np.isfinite(values), values, np.nan).astype(float))).texts()
+    return [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values.tolist()]

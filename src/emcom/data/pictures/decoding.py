@@ -1,0 +1,135 @@
+"""Decode an album's pictures to grey or RGB, passing over the broken ones."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from emcom.data.merging import RowFacts
+from emcom.data.pictures.albums import Album
+from emcom.data.table_notes import some
+from emcom.errors import EmcomError
+from emcom.machine import usable_cores
+from emcom.plurals import counted
+
+# Pillow decodes these itself. For some others, such as EPS, it would start a program.
+FORMATS = {
+    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
+    "PNG": (".png",),
+    "WEBP": (".webp",),
+    "AVIF": (".avif",),
+    "GIF": (".gif",),
+    "BMP": (".bmp",),
+    "TIFF": (".tif", ".tiff"),
+    "PPM": (".ppm", ".pgm", ".pbm", ".pnm"),
+}
+MAX_PIXELS = 150_000_000
+SMALL_SIDE = 32
+_THREADS = min(8, usable_cores())
+
+
+@dataclass
+class Decoding:
+    """One pass over an album, which keeps track of what could be read."""
+
+    album: Album
+    least_side: int | None = None
+    """Lets a JPEG file be decoded at a fraction of its size, down to this."""
+    read: list[int] = field(default_factory=list)
+    broken: dict[int, str] = field(default_factory=dict)
+
+    def batches(self, convert: Callable[[Image.Image], Any], size: int) -> Iterator[list[Any]]:
+        """`convert` of each readable picture. A thread holds only one picture at full size."""
+
+        def attempt(rows: Sequence[int]) -> list[Any]:
+            return [convert(image) for row in rows if (image := self._open(row))]
+
+        everything = range(len(self.album.pictures))
+        # Handing a thread one small picture takes longer than decoding it.
+        share = max(1, size // (4 * _THREADS))
+        with ThreadPoolExecutor(_THREADS) as threads:
+            for start in everything[::size]:
+                rows = everything[start : start + size]
+                with warnings.catch_warnings(action="ignore"):  # of odd metadata, and of sizes below our limit
+                    shares = list(threads.map(attempt, [rows[at : at + share] for at in range(0, len(rows), share)]))
+                self.read += [row for row in rows if row not in self.broken]
+                if batch := [converted for part in shares for converted in part]:
+                    yield batch
+        if not self.read:
+            raise EmcomError(f"No picture can be read: {self._broken_names()}. Save them again as PNG or JPEG.")
+
+    def facts(self) -> RowFacts:
+        return self.album.facts.take(self.read)
+
+    def notes(self) -> tuple[str, ...]:
+        skipped = f"Skipped {counted(len(self.broken), 'broken picture')}: {self._broken_names()}."
+        return (*self.album.notes, skipped) if self.broken else self.album.notes
+
+    def _broken_names(self) -> str:
+        names = self.album.facts.names or ()
+        return some([f"{names[row]} ({why})" for row, why in sorted(self.broken.items())], width=200)
+
+    def _open(self, row: int) -> Image.Image | None:
+        picture = self.album.pictures[row]
+        if isinstance(picture, np.ndarray):
+            return as_image(picture)
+        try:
+            return _decode(picture, self.least_side)
+        except Image.DecompressionBombError:
+            self.broken[row] = f"over {MAX_PIXELS // 10**6} million pixels"
+        except UnidentifiedImageError:
+            self.broken[row] = "not a picture"
+        except Exception as error:  # Pillow's decoders raise errors of many kinds
+            self.broken[row] = getattr(error, "strerror", None) or "damaged"
+        return None
+
+
+def _decode(path: Path, least_side: int | None) -> Image.Image:
+    # Given a path, Pillow maps an uncompressed TIFF into memory and scrambles it if it is rotated.
+    with path.open("rb") as stream, Image.open(stream, formats=list(FORMATS)) as file:
+        if file.width * file.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if least_side:
+            file.draft(None, (least_side, least_side))
+        file.load()
+        image = ImageOps.exif_transpose(file)
+    if image.mode.startswith(("I", "F")):
+        # Pillow would clip these to 255 rather than scale them.
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+    return opaque(image)
+
+
+def opaque(image: Image.Image) -> Image.Image:
+    """The picture in grey or RGB, laid on white."""
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == mode else image.convert(mode)
+
+
+def as_image(pixels: UInt8[np.ndarray, "height width colours"]) -> Image.Image:
+    return opaque(Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels))
+
+
+def pixels_of(image: Image.Image, side: int | None = None) -> UInt8[np.ndarray, "height width colours"]:
+    """With a side, of the largest square in the middle, scaled to it."""
+    return np.atleast_3d(np.asarray(ImageOps.fit(image, (side, side), Image.Resampling.BICUBIC) if side else image))
+
+
+def stacked(
+    pictures: Sequence[UInt8[np.ndarray, "height width _"]],
+) -> UInt8[np.ndarray, "rows height width colours"]:
+    """Pictures of one size as one array, which is grey unless one of them shows a colour."""
+    colours = 3 if any(picture.shape[-1] > 1 and np.ptp(picture, axis=-1).any() for picture in pictures) else 1
+    stack = np.empty((len(pictures), *pictures[0].shape[:2], colours), np.uint8)
+    for place, picture in zip(stack, pictures, strict=True):
+        place[:] = picture[..., :colours]
+    return stack

@@ -1,0 +1,1 @@
+"""What any agents say, and what it does to their listeners."""

@@ -1,0 +1,1 @@
+"""A person's own questions to agents, from Python or the terminal."""
