@@ -1,19 +1,11 @@
-"""Time topsim and `emcom analyze`, beside emlangkit, and print a Markdown table.
+"""Topsim and `emcom analyze` on large corpora."""
 
-    python benchmarks/analysis.py --peer-python /path/to/an/environment/with/emlangkit/bin/python
-
-Every measurement runs in a fresh process, so that peak memory is its own.
-"""
-
-import argparse
 import sys
-import tempfile
 from pathlib import Path
-from statistics import median
-from typing import Any
 
 import numpy as np
-from measuring import can_import, measure, spread
+from bench import EMCOM, Bench, Figures, row
+from measuring import measure
 
 ATTRIBUTES, VALUES, VOCABULARY, LENGTH = 5, 10, 20, 10
 
@@ -25,15 +17,15 @@ data = np.load(sys.argv[1])
 messages, meanings = data["messages"], data["meanings"]
 start = time.perf_counter()
 {call}
-print(json.dumps({{"seconds": time.perf_counter() - start, "topsim": float(value), "ci95": ci95}}))
+print(json.dumps({{"seconds": time.perf_counter() - start, "topsim": float(value)}}))
 """
 OURS = _TIMED.format(
     imports="from emcom.metrics.corpus import Corpus\nfrom emcom.metrics.topsim import topsim",
-    call="found = topsim(Corpus(messages, meanings)); value, ci95 = found.value, found.ci95",
+    call="value = topsim(Corpus(messages, meanings)).value",
 )
 PEER = _TIMED.format(
     imports="from emlangkit.metrics import compute_topographic_similarity",
-    call="value, ci95 = compute_topographic_similarity(messages, meanings)[0], None",
+    call="value = compute_topographic_similarity(messages, meanings)[0]",
 )
 
 
@@ -51,48 +43,21 @@ def write_corpus(folder: Path, rows: int) -> Path:
     return path
 
 
-def analyze(path: Path) -> dict[str, Any]:
-    found = measure(sys.executable, "-m", "emcom", "analyze", path.with_suffix(".csv"), "--json")
-    return found | {"topsim": found["metrics"]["topsim"], "ci95": found["metrics"].get("topsim_ci95")}
+def analyze(path: Path) -> Figures:
+    return measure(*EMCOM, "analyze", path.with_suffix(".csv"), "--json")
 
 
-def print_row(work: str, runs: list[dict[str, Any]], peer: list[dict[str, Any]] | None = None) -> None:
-    seconds = [run["seconds"] for run in runs]
-    ratio = f"{median(run['seconds'] for run in peer) / median(seconds):,.1f}x" if peer else ""
-    bounds = runs[0]["ci95"]
-    value = f"{runs[0]['topsim']:.6f}, " + (f"sampled, {bounds[0]:.4f} to {bounds[1]:.4f}" if bounds else "exact")
-    memory = max(run["megabytes"] for run in runs)
-    print(f"| {work} | {spread(seconds)} | {memory:,.0f} | {value} | {ratio} |", flush=True)
+def topsim(bench: Bench) -> None:
+    """Topsim against emlangkit's, and the whole analysis of up to a million messages."""
+    python, path, rounds = bench.python_for("emlangkit", "emlangkit"), write_corpus(bench.folder, 3000), []
+    for _ in range(bench.options.repeats):
+        peer = python and measure(python, "-c", PEER, path)
+        rounds.append((peer, measure(sys.executable, "-c", OURS, path), analyze(path)))
+    peers, ours, whole = zip(*rounds, strict=True)
+    row("Topsim of 3,000 messages against emlangkit, seconds", ours, "seconds", peers)
+    row("The whole of `emcom analyze` on them, seconds", whole, "seconds", peers)
+    for rows in (50_000, 1_000_000):
+        row(f"`emcom analyze`, {rows:,} messages, seconds", [analyze(write_corpus(bench.folder, rows))], "seconds")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--peer-python", default=sys.executable, help="an interpreter that has emlangkit")
-    parser.add_argument("--repeats", type=int, default=3, help="alternating runs at 3,000 messages")
-    parser.add_argument("--small", action="store_true", help="leave out 50,000 and 1,000,000 messages")
-    options = parser.parse_args()
-    if not (with_peer := can_import(options.peer_python, "emlangkit")):
-        print(f"emlangkit is skipped: {options.peer_python} cannot import it. Give --peer-python.\n")
-    print("| Work | Seconds: median (range) | Peak MB | Topsim | Faster than emlangkit's topsim |")
-    print("|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        path = write_corpus(Path(folder), 3000)
-        peer, ours, whole = [], [], []
-        for _ in range(options.repeats):
-            if with_peer:
-                peer.append(measure(options.peer_python, "-c", PEER, path))
-            ours.append(measure(sys.executable, "-c", OURS, path))
-            whole.append(analyze(path))
-        if peer:
-            print_row("emlangkit topsim, 3,000 messages", peer)
-        print_row("emcom topsim, 3,000 messages", ours, peer)
-        print_row("`emcom analyze` with start-up, 3,000 messages", whole, peer)
-        for rows in () if options.small else (50_000, 1_000_000):
-            print_row(
-                f"`emcom analyze` with start-up, {rows:,} messages",
-                [analyze(write_corpus(Path(folder), rows))],
-            )
-
-
-if __name__ == "__main__":
-    main()
+PARTS = (topsim,)

@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 
 from measuring import can_import, is_running, launch, measure, peak_megabytes, spread
 
-HERE = Path(__file__).parent
+PEERS = Path(__file__).parent / "peers"
 EMCOM = (sys.executable, "-m", "emcom")
 HEADER = "| Work | emcom: median (range) | Peak MB | Peer | Peak MB | Ratio |\n|---|---|---|---|---|---|"
 
 Figures = dict[str, Any]
 
 # The peers measure no language while they train, so neither does emcom when it races them.
-_UNWATCHED = "train.eval_every=1000000 train.checkpoint_every=1000000 train.eval_episodes=1024"
+UNWATCHED = "train.eval_every=1000000 train.checkpoint_every=1000000 train.eval_episodes=1024"
 _STOPPED = (0, 128 + signal.SIGINT, -signal.SIGTERM)
 _POLL_SECONDS = 0.05
 _ENDLESS = 10**9
@@ -42,6 +42,8 @@ class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder, self.count = options, folder, 0
         self.started: dict[str, tuple[Figures, Path]] = {}
+        self.ratios: dict[str, float] = {}
+        """For a recipe, its speed over its peer's in the first race that it ran."""
         self.skipped: dict[str, str] = {}
 
     @property
@@ -51,14 +53,14 @@ class Bench:
 
     def command(self, words: str) -> list[Any]:
         self.count += 1
-        return [*EMCOM, "train", *_arguments(words), "--json", "--out", self.latest]
+        return [*EMCOM, "train", *arguments(words), "--json", "--out", self.latest]
 
     def cache(self, name: str) -> dict[str, str]:
         return {"JAX_COMPILATION_CACHE_DIR": str(self.folder / name)}
 
     def settings(self, words: str) -> dict[str, Any]:
         """What the run would use, so that a peer can follow the recipe."""
-        return tomllib.loads(subprocess.check_output([*EMCOM, "show", *_arguments(words)], text=True))
+        return tomllib.loads(subprocess.check_output([*EMCOM, "show", *arguments(words)], text=True))
 
     def train(self, words: str, cache: str = "warm") -> Figures:
         return measure(*self.command(words), "--quiet", environment=self.cache(cache))
@@ -66,7 +68,7 @@ class Bench:
     def throughput(self, words: str, updates: int | None = None, cache: str = "warm") -> Figures:
         """Over so many updates, or else over `--seconds`. `first` is a whole command of one update."""
         if words not in self.started:
-            self.started[words] = self.train(f"{words} --updates=1 {_UNWATCHED}", cache), self.latest
+            self.started[words] = self.train(f"{words} --updates=1 {UNWATCHED}", cache), self.latest
         # Resumed, so that warming up and compiling the evaluation fall outside the timed updates.
         first, out = self.started[words]
         before = _timing(out)
@@ -99,32 +101,31 @@ class Bench:
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{log.read_text()}")
         return {"seconds": seconds, "megabytes": megabytes}
 
-    def reach(self, words: str, target: float, cache: str, linger: float = 0) -> Figures:
+    def reach(self, words: str, target: float, cache: str) -> Figures:
         """Trains until a point of the curve reaches the target, or to the end. `note` says which it was."""
         # The curve is written only with a checkpoint.
         train = self.settings(words)["train"]
         command = self.command(f"{words} train.checkpoint_every={train['eval_every']}")
-        out, timings = self.latest, []
+        out = self.latest
 
         def done(_: str) -> bool:
-            if not (curve := _curve(out)):
-                return False
-            timings.append(_timing(out))
-            return max(curve.values()) >= target or train["updates"] in curve
+            curve = _curve(out)
+            return any(score >= target for score in curve.values()) or train["updates"] in curve
 
-        found, curve = self.until(command, cache, done, linger), _curve(out)
+        found, curve = self.until(command, cache, done), _curve(out)
         update = next((update for update, score in curve.items() if score >= target), None)
         note = f"NOT reached, best {max(curve.values()):.4g}" if update is None else f"at update {update:,}"
-        # Until the first checkpoint, training shares the cores with the compiling of the evaluation.
-        last = _timing(out)
-        since = timings[0] if timings and timings[0]["episodes"] < last["episodes"] else dict.fromkeys(last, 0)
-        return found | {"note": note, "episodes_per_s": _rate(since, last)}
+        return found | {"note": note, "reached": update is not None, "best": max(curve.values())}
 
     def peer(self, peer: Peer, *arguments: Any) -> Figures | None:
-        if not can_import(self.options.peer_python, peer.module):
-            self.skipped[peer.name] = peer.module
-            return None
-        return measure(self.options.peer_python, HERE / peer.script, *arguments)
+        python = self.python_for(peer.name, peer.module)
+        return measure(python, PEERS / peer.script, *arguments) if python else None
+
+    def python_for(self, name: str, module: str) -> str | None:
+        found = next((python for python in self.options.peer_python if can_import(python, module)), None)
+        if found is None:
+            self.skipped[name] = module
+        return found
 
     def race(self, peer: tuple[Any, ...], *ours: tuple[str, str, int | None]) -> None:
         """Rows of emcom's episodes a second beside one peer's."""
@@ -133,27 +134,29 @@ class Bench:
             for _ in range(self.options.repeats)
         ]
         peers, *columns = zip(*rounds, strict=True)
-        for (work, _, _), runs in zip(ours, columns, strict=True):
-            row(work, runs, "episodes_per_s", peers)
+        for (work, words, _), runs in zip(ours, columns, strict=True):
+            if ratio := row(work, runs, "episodes_per_s", peers):
+                self.ratios.setdefault(words.split()[0], ratio)
 
     def race_alike(self, work: str, peer: Peer, words: str) -> None:
         """Against a peer that builds its game from emcom's settings."""
         self.race((peer, json.dumps(self.settings(words)), "--seconds", self.options.seconds), (work, words, None))
 
 
-def row(work: str, ours: Sequence[Figures], figure: str, peers: Sequence[Any] = ()) -> None:
+def row(work: str, ours: Sequence[Figures], figure: str, peers: Sequence[Any] = ()) -> float | None:
     def cells(runs: Sequence[Figures]) -> list[str]:
         memory = f"{max(run['megabytes'] for run in runs):,.0f}" if "megabytes" in runs[0] else ""
         return [spread([run[figure] for run in runs]), memory]
 
-    beside = ["", "", ""]
+    beside, ratio = ["", "", ""], None
     if peers and all(peers):
         ratio = median(run[figure] for run in ours) / median(run[figure] for run in peers)
         beside = [*cells(peers), f"{1 / ratio if figure == 'seconds' else ratio:.1f}x"]
     print(f"| {' | '.join([work, *cells(ours), *beside])} |", flush=True)
+    return ratio
 
 
-def _arguments(words: str) -> list[str]:
+def arguments(words: str) -> list[str]:
     return [f"--set={word}" if "=" in word and word[0] != "-" else word for word in words.split()]
 
 

@@ -2,29 +2,15 @@
 
 import sys
 
-from bench import HERE, Bench, Peer, row
+from bench import PEERS, Bench, Peer, row
 from measuring import measure
 
-TARGETS = {
-    "flicker-dqn": 0.74,
-    "flicker-drqn": 0.99,
-    "pong-idqn game.rho=-1": 0.98,
-    "taxi-hrl": 650,
-    "levers-commnet": 0.94,
-    "traffic-commnet": 0.984,
-    "switch-dial": 0.72,
-    "switch-rial": 0.72,
-    "switch-ddrqn": 0.72,
-    "hats-ddrqn": 2.45,
-    "colour-digit-dial": 3.6,
-    "multistep-digit-dial": 0.97,
-}
 SWITCH_ORACLE = 20 / 27
 CROWDS = (10, 100, 1000)
 
-DIAL = Peer("DIAL", "switch.switch_cnet", "peer_dial.py")
-JAXMARL = Peer("JaxMARL", "jaxmarl", "game_steps.py")
-IC3NET = Peer("IC3Net", "ic3net_envs, multi_processing", "peer_traffic.py")
+DIAL = Peer("DIAL", "switch.switch_cnet", "time_dial.py")
+JAXMARL = Peer("JaxMARL", "jaxmarl", "time_rules.py")
+IC3NET = Peer("IC3Net", "ic3net_envs, multi_processing", "time_traffic.py")
 
 LIKE_DIAL = "switch-dial --preset=paper"
 LIKE_IC3NET = "traffic-commnet agent.cell=lstm agent.hops=0 game.level=medium game.agents=10 game.steps=40"
@@ -50,19 +36,6 @@ def solve(bench: Bench) -> None:
     row("The same with a warm cache", warm, "seconds", peers)
 
 
-def targets(bench: Bench) -> None:
-    """Each recipe's speed, and the seconds until its curve reaches its target."""
-    time_to_targets(bench, TARGETS)
-
-
-def time_to_targets(bench: Bench, targets: dict[str, float]) -> None:
-    for words, target in targets.items():
-        # It trains on a little, so that a recipe that is done at its first checkpoint has a speed too.
-        run = bench.reach(words, target, cache=f"target of {words}", linger=1)
-        row(f"`{words}` to {target} from a cold start, seconds ({run['note']})", [run], "seconds")
-        row(f"`{words}`, episodes/s", [run], "episodes_per_s")
-
-
 def steps(bench: Bench) -> None:
     """The switch riddle's rules alone, against JaxMARL."""
     race_rules(bench, "switch")
@@ -72,7 +45,7 @@ def race_rules(bench: Bench, game: str) -> None:
     peers, ours, length = [], [], (game, "--seconds", bench.options.seconds)
     for _ in range(bench.options.repeats):
         peers.append(bench.peer(JAXMARL, "jaxmarl", *length))
-        ours.append(measure(sys.executable, HERE / JAXMARL.script, "emcom", *length))
+        ours.append(measure(sys.executable, PEERS / JAXMARL.script, "emcom", *length))
     row(f"The rules of {game} against JaxMARL, episodes padded to one length, steps/s", ours, "padded", peers)
     row("The same with each episode restarted as it ends", ours, "restarted", peers)
 
@@ -92,4 +65,4 @@ def crowd(bench: Bench) -> None:
         row("The same to the report, one update and 1,024 scored episodes, cold, seconds", [run["first"]], "seconds")
 
 
-PARTS = (dial, solve, targets, steps, traffic, crowd)
+PARTS = (dial, solve, steps, traffic, crowd)

@@ -41,7 +41,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=4)
     options = parser.parse_args()
     meanings = [list(meaning) for meaning in itertools.product(range(VALUES), repeat=ATTRIBUTES)]
-    peer = options.peer_python, Path(__file__).with_name("peer_egg_results.py"), f"--seeds={options.seeds}"
+    peer = options.peer_python, Path(__file__).parent / "peers" / "train_egg.py", f"--seeds={options.seeds}"
     print("| Method | Tool | Accuracy | Topsim |\n|---|---|---|---|")
     for method, changes in METHODS.items():
         with tempfile.TemporaryDirectory() as folder:

@@ -2,7 +2,7 @@
 
 from bench import Bench, Peer, row
 
-PEER = Peer("grounded", "modules.goal_predicting", "peer_grounded.py")
+PEER = Peer("grounded", "modules.goal_predicting", "time_grounded.py")
 LIKE_PEER = "grounded --preset=paper game.steps=16"
 
 

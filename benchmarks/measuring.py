@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from functools import cache
 from statistics import median
 from typing import Any
@@ -28,7 +27,7 @@ def peak_megabytes(process: subprocess.Popen[str]) -> float:
 
 
 def measure(*command: Any, environment: dict[str, str] | None = None) -> dict[str, Any]:
-    """Run a command that prints JSON. Adds its peak memory, and its whole time unless it timed itself."""
+    """Runs a command. To any JSON that it prints, adds its peak memory, and its whole time unless it timed itself."""
     start = time.perf_counter()
     with launch(*command, environment=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout
@@ -37,18 +36,8 @@ def measure(*command: Any, environment: dict[str, str] | None = None) -> dict[st
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, command))} failed.")
     # A peer may print a greeting when it is imported.
-    figures = json.loads(output[output.index("{") :])
+    figures = json.loads(output[output.index("{") :]) if output.rstrip().endswith("}") else {}
     return {"seconds": time.perf_counter() - start, "megabytes": megabytes} | figures
-
-
-def calls_per_second(work: Callable[[], Any], seconds: float) -> float:
-    """Over about that long, after a shorter stretch to warm up."""
-    for stretch in (seconds / 5, seconds):
-        start, calls = time.perf_counter(), 0
-        while not calls or time.perf_counter() - start < stretch:
-            work()
-            calls += 1
-    return calls / (time.perf_counter() - start)
 
 
 @cache

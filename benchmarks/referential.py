@@ -10,9 +10,9 @@ from bench import Bench, Peer, row
 ACCURACY, PEER_SECONDS = 0.95, 100
 ITEMS, FEATURES = 100_000, 2048
 
-EGG = Peer("EGG", "egg.core", "peer_egg.py")
-EGG_DISCRIMINATION = EGG._replace(script="peer_discrimination.py")
-TORCH = Peer("PyTorch", "torch", "peer_pixels.py")
+EGG = Peer("EGG", "egg.core", "time_egg.py")
+EGG_DISCRIMINATION = EGG._replace(script="time_discrimination.py")
+TORCH = Peer("PyTorch", "torch", "time_pixels.py")
 
 # The peers' networks, batches and losses, with nothing that they lack.
 LIKE_EGG = (

@@ -1,4 +1,4 @@
-"""How long a command takes to start, and to finish."""
+"""How long a command takes to start, and whether memory grows as it trains."""
 
 import subprocess
 import time
@@ -7,7 +7,7 @@ from typing import Any
 from bench import EMCOM, Bench, row
 from measuring import launch
 
-RECIPES = ("switch-dial", "referential", "reconstruction", "grounded")
+RECIPES = ("switch-dial", "grounded")
 
 
 def start(bench: Bench) -> None:
@@ -30,13 +30,15 @@ def start(bench: Bench) -> None:
         row(f"A repeated `{recipe}` until its first update is done, seconds", runs, "seconds")
 
 
-def defaults(bench: Bench) -> None:
-    """Whole default commands, and memory over a long run."""
-    for recipe in RECIPES:
-        row(f"`train {recipe}` from a cold start, seconds", [bench.train(recipe, recipe)], "seconds")
+def long_run(bench: Bench) -> None:
+    """Memory over a short run and a long one."""
+    bench.train("switch-dial --updates=1")
     for updates in (1_500, 30_000):
-        run = bench.train(f"switch-dial --updates={updates}", "switch-dial")
-        row(f"`train switch-dial`, warm, {updates:,} updates, seconds", [run], "seconds")
+        row(
+            f"`train switch-dial`, {updates:,} updates, seconds",
+            [bench.train(f"switch-dial --updates={updates}")],
+            "seconds",
+        )
 
 
-PARTS = (start, defaults)
+PARTS = (start, long_run)

@@ -1,27 +1,13 @@
 """The benchmarks of the dialogues, doubles Pong, Hanabi and populations."""
 
 from bench import Bench, Peer, row
-from cooperation import race_rules, time_to_targets
+from cooperation import race_rules
 
-TARGETS = {
-    "guess-who": 0.871,
-    "multimodal": 0.9,
-    "negotiation": 0.97,
-    "doubles-pong": 0.28,
-    "matrix-bad": 9.5,
-    "hanabi-small-bad": 7.3,
-    "hanabi-ppo": 15,
-}
 POPULATIONS = (1, 5, 50)
 
-NEGOTIATION = Peer("negotiation", "ecn", "peer_negotiation.py")
-IPPO = Peer("IPPO", "ippo_ff_hanabi", "peer_ippo.py")
+NEGOTIATION = Peer("negotiation", "ecn", "time_negotiation.py")
+IPPO = Peer("IPPO", "ippo_ff_hanabi", "time_ippo.py")
 LIKE_IPPO = "hanabi-ppo agent.hidden=512 learner.epochs=4 learner.minibatches=4 train.batch=32"
-
-
-def turn_targets(bench: Bench) -> None:
-    """Each of these recipes' speed, and the seconds until its curve reaches its target."""
-    time_to_targets(bench, TARGETS)
 
 
 def negotiation(bench: Bench) -> None:
@@ -46,4 +32,4 @@ def population(bench: Bench) -> None:
         row(f"A population of {2 * each}, episodes/s", [run], "episodes_per_s")
 
 
-PARTS = (turn_targets, negotiation, hanabi_steps, hanabi_ppo, population)
+PARTS = (negotiation, hanabi_steps, hanabi_ppo, population)

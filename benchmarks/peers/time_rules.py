@@ -7,7 +7,7 @@ import sys
 
 import jax
 import jax.numpy as jnp
-from measuring import calls_per_second
+from pace import calls_per_second
 
 BATCH, PRISONERS = 1024, 3
 # Steps to which an episode is padded, and steps in a call. Random play loses Hanabi in about twelve.

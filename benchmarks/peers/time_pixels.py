@@ -4,7 +4,7 @@ import argparse
 import json
 
 import torch
-from measuring import calls_per_second
+from pace import calls_per_second
 from torch import nn
 from torch.nn import functional
 

@@ -8,7 +8,7 @@ import time
 
 import egg.core as egg
 import torch
-from measuring import calls_per_second
+from pace import calls_per_second
 from torch import nn
 from torch.nn import functional
 

@@ -10,8 +10,8 @@ from action_utils import parse_action_args
 from comm import CommNetMLP
 from env_wrappers import GymWrapper
 from ic3net_envs.traffic_junction_env import TrafficJunctionEnv
-from measuring import calls_per_second
 from multi_processing import MultiProcessTrainer
+from pace import calls_per_second
 from trainer import Trainer
 
 

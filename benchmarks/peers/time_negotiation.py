@@ -9,7 +9,7 @@ import nets
 import numpy as np
 import sampling
 import torch
-from measuring import calls_per_second
+from pace import calls_per_second
 
 
 def main():
