@@ -11,18 +11,35 @@ nav:
   - Tutorial: index.md
   - Training:
       - training.md
+      - methods.md
       - tables.md
       - pictures.md
       - populations.md
       - extending.md
   - Games:
       - games.md
-      - referential.md
-      - cooperation.md
-      - dialogues.md
-      - cost-of-talk.md
-      - hanabi.md
-      - grounded.md
+      - games/referential.md
+      - games/reconstruction.md
+      - games/classification.md
+      - games/signalling.md
+      - games/lineup.md
+      - games/matching.md
+      - games/flicker.md
+      - games/pong.md
+      - games/doubles-pong.md
+      - games/taxi.md
+      - games/levers.md
+      - games/traffic.md
+      - games/switch.md
+      - games/hats.md
+      - games/digits.md
+      - games/guess-who.md
+      - games/multimodal.md
+      - games/negotiation.md
+      - games/matrix.md
+      - games/hanabi.md
+      - games/grounded.md
+      - games/jaxmarl.md
   - Languages:
       - probing.md
       - metrics.md
@@ -34,6 +51,7 @@ nav:
       - egg.md
   - Evidence:
       - results.md
+      - cost-of-talk.md
       - benchmarks.md
   - Reference:
       - reference.md
