@@ -4,7 +4,7 @@ from dataclasses import fields
 from os import PathLike
 from typing import Any
 
-from emcom.data.corpora.files import as_cells, named_columns
+from emcom.data.corpora.cells import as_cells, named_columns
 from emcom.data.corpora.reading import (
     Layout,
     build_corpus,

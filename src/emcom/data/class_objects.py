@@ -1,6 +1,5 @@
 """Objects whose only attributes are their class and category: pictures, and features computed from pictures."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from emcom.data import table_notes
 from emcom.data.columns import Vectors
 from emcom.data.holdout import MIN_TRAINING_ROWS, holdout_size, own_split, withhold_by_class
 from emcom.data.merging import Merging, RowFacts
+from emcom.data.names import natural_order
 from emcom.data.objects import Objects
 from emcom.data.table_objects import merged_objects
 from emcom.errors import EmcomError
@@ -89,11 +89,6 @@ def _with_classes(objects: Objects, merging: Merging, facts: RowFacts, holdout: 
         own_split=bool(is_test),
         notes=(*objects.notes, *notes, split_note),
     )
-
-
-def natural_order(text: str) -> tuple[str, str]:
-    """A key under which 2 comes before 10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text
 
 
 def _drawn_split(

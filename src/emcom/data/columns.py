@@ -1,6 +1,5 @@
 """Decide what each column holds: numbers, categories or vectors."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 from jaxtyping import Float64, Int32, Real
 
 from emcom.data.delimited import MISSING_WORDS
-from emcom.data.numbers import Reading, best_marks, readings
+from emcom.data.numbers import Reading, best_marks, in_ascii, readings
 from emcom.errors import EmcomError
 
 FEW_VALUES = 16
@@ -93,7 +92,7 @@ class _WrittenNumbers:
                     "Add --set data.decimal=point for thousands, or data.decimal=comma for decimals."
                 )
         strays = self.spellings.filter(np.isnan(numbers)).to_pylist()
-        return Numbers(_finite(np.append(numbers, np.nan)[self.codes]), tuple(sorted(strays)))
+        return finite_numbers(np.append(numbers, np.nan)[self.codes], tuple(sorted(strays)))
 
 
 def _typed(cells: Raw) -> Column | _WrittenNumbers:
@@ -105,7 +104,7 @@ def _typed(cells: Raw) -> Column | _WrittenNumbers:
     if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         return _vectors(cells)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return Numbers(_finite(pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)))
+        return finite_numbers(pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     text = as_text(cells)
     if text is None:
         return Unusable("neither text nor numbers")
@@ -125,9 +124,9 @@ def as_text(cells: Raw) -> pa.Array | None:
     return pc.if_else(pc.equal(text, ""), None, text)
 
 
-def _finite(numbers: Float64[np.ndarray, " rows"]) -> Float64[np.ndarray, " rows"]:
-    # Adding zero turns -0.0 into 0.0.
-    return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)
+def finite_numbers(values: Real[np.ndarray, " rows"], strays: tuple[str, ...] = ()) -> Numbers:
+    """Infinities count as missing, and -0.0 as 0.0."""
+    return Numbers(np.where(np.isfinite(values), values.astype(float) + 0.0, np.nan), strays)
 
 
 def _spellings(text: pa.Array, missing: set[str]) -> tuple[Int32[np.ndarray, " rows"], pa.Array]:
@@ -139,6 +138,7 @@ def _spellings(text: pa.Array, missing: set[str]) -> tuple[Int32[np.ndarray, " r
 
 def _written_numbers(text: pa.Array) -> _WrittenNumbers | None:
     codes, spellings = _spellings(text, set(_NOT_NUMBERS))
+    spellings = in_ascii(spellings)
     if not pc.any(pc.match_substring_regex(spellings, r"\d")).as_py():
         return None
     by_mark = readings(spellings)
@@ -209,8 +209,10 @@ def _vectors(lists: pa.Array) -> Vectors | Unusable:
     flat = lists.flatten()
     if not (pa.types.is_floating(flat.type) or pa.types.is_integer(flat.type)):
         return Unusable("lists of other things than numbers")
-    if len(lengths) != 1:
-        return Unusable(f"lists of {min(lengths)} to {max(lengths)} numbers" if lengths else "empty")
+    if not any(lengths):
+        return Unusable("empty")
+    if len(lengths) > 1:
+        return Unusable(f"lists of {min(lengths)} to {max(lengths)} numbers")
     present = flat.to_numpy(zero_copy_only=False).reshape(-1, lengths[0])
     if not lists.null_count:
         return Vectors(present)
@@ -228,8 +230,3 @@ def _written_vectors(text: pa.Array) -> Vectors | Unusable | None:
         return _vectors(pc.cast(parts, pa.list_(pa.float64())))
     except pa.ArrowInvalid:
         return None
-
-
-def words(name: str) -> list[str]:
-    """The lower-case words of a column name, whether it is `animal_name`, `Animal Name` or `animalName`."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from emcom.data.tables import FORMULA_START, MAX_TEXT_BYTES, NUMBER, check_size
+from emcom.data.files import open_text
+from emcom.data.tables import FORMULA_START, NUMBER, check_gaps, check_size
 from emcom.errors import EmcomError
 
 # Rarer in cells comes first, and wins a tie.
@@ -25,9 +26,7 @@ Row = list[str]
 
 def read_delimited(path: Path, header: bool | None) -> pa.Table:
     """String columns under the names that the file gives, which may be empty or repeated."""
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise EmcomError(f"{path} is over the {MAX_TEXT_BYTES >> 30} GiB limit for text. Save it as Parquet.")
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with open_text(path, newline="") as file:
         lines = list(islice(file, SAMPLE_ROWS))
         if any("\0" in line for line in lines):
             raise EmcomError(f"{path} holds NUL bytes, so it is no plain text. Save it as CSV (UTF-8).")
@@ -118,7 +117,8 @@ def _title_rows(rows: list[Row]) -> int:
         alone = cells == [left] and usually_filled > 1
         narrow = len(row) < usual - 1 or 2 * len(cells) < usually_filled
         comment = row[0].startswith("# ") and (len(row) != usual or rows[index + 1][0].startswith("#"))
-        if _is_number(row[cells[0]]) or not (alone or narrow or comment):
+        names_groups = 2 * len(cells) == usually_filled and _names_numbers(rows[index + 1], rows[index + 2 :])
+        if _is_number(row[cells[0]]) or not (alone or narrow or comment or names_groups):
             return index
     return len(rows) - 1 if usual > 1 else 0
 
@@ -144,6 +144,11 @@ def _column_cells(rows: list[Row], index: int) -> set[str]:
 
 def _is_numeric(cells: set[str]) -> bool:
     return 2 * sum(any(map(str.isdigit, cell)) and not _is_word(cell) for cell in cells) > len(cells)
+
+
+def _names_numbers(row: Row, below: list[Row]) -> bool:
+    """Whether a row is all words, one of which stands above a column of numbers."""
+    return all(map(_is_word, row)) and any(_is_numeric(_column_cells(below, index)) for index in range(len(row)))
 
 
 def _is_header(first: Row, below: list[Row]) -> bool:
@@ -173,11 +178,11 @@ def _is_numbered_header(first: Row, below: list[Row]) -> bool:
 
 def _is_units(row: Row, below: list[Row]) -> bool:
     """Whether a row holds only such cells as `kg` or `$`, above columns of numbers."""
-    units = [index for index in _filled(row) if row[index].strip() != "-"]
+    units = [index for index in _filled(row) if row[index].strip() != "-"] or _filled(row)
     if len(_filled(row)) < 2 or any(re.search(r"(?<![\w^])\d", row[index]) for index in units):
         return False
     columns = [(row[index].strip().lower(), _column_cells(below, index)) for index in units]
-    return bool(units) and all(unit not in cells and _is_numeric(cells) for unit, cells in columns)
+    return all(unit not in cells and _is_numeric(cells) for unit, cells in columns)
 
 
 def _body(path: Path, rows: Iterator[tuple[int, Row]], header: bool, width: int) -> Iterator[Row]:
@@ -224,6 +229,7 @@ def _columns(path: Path, rows: Iterator[Row], width: int) -> list[pa.ChunkedArra
     while batch := list(islice(rows, max(256, 1_000_000 // width))):
         count += len(batch)
         check_size(path, count, width)
+        check_gaps(path, count * width, path.stat().st_size)
         cells = _clean(pa.array(batch, pa.list_(pa.string())).flatten())
         by_column = cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())
         for index, column in enumerate(chunks):

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
+from unicodedata import normalize
 
 import numpy as np
 from jaxtyping import Int32
@@ -48,7 +49,8 @@ def with_descriptions(objects: Objects, path: str | Path) -> Objects:
     if not objects.labels:
         raise EmcomError("Descriptions belong to classes, and the data have none. Put the pictures in folders.")
     keys = {label: _plain(label) for label in objects.labels}
-    columns = [[str(cell or "") for cell in column.to_pylist()] for column in read_table(path, header=False).columns]
+    table = read_table(path, header=False)
+    columns = [[normalize("NFC", str(cell or "")) for cell in column.to_pylist()] for column in table.columns]
     if len(columns) < 2:
         raise EmcomError(f"{path} has one column. It needs one of classes and one of descriptions.")
     names = max(columns, key=lambda column: len({*map(_plain, column)} & {*keys.values()}))
@@ -67,4 +69,4 @@ def with_descriptions(objects: Objects, path: str | Path) -> Objects:
 
 def _plain(name: str) -> str:
     """`Snow_leopard` in a folder's name is `snow leopard` in a table."""
-    return " ".join(_WORD.findall(name.casefold())) or name
+    return " ".join(_WORD.findall(normalize("NFC", name).casefold())) or name

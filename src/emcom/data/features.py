@@ -128,7 +128,7 @@ def chunks(matrix: Real[np.ndarray, "rows dims"]) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(matrix), step))
 
 
-@np.errstate(over="ignore")
+@np.errstate(over="ignore", invalid="ignore")
 def _write_embedding(vectors: Real[np.ndarray, "rows dims"], block: Float32[np.ndarray, "rows width"]) -> None:
     """One shift and one scale for all dimensions, which keeps the ratios of distances."""
     dims = vectors.shape[1]
@@ -142,6 +142,6 @@ def _write_embedding(vectors: Real[np.ndarray, "rows dims"], block: Float32[np.n
     for at in chunks(vectors):
         missing: Bool[np.ndarray, "chunk dims"] = ~np.isfinite(vectors[at])
         scaled = (vectors[at] - centre) / scale
-        scaled[missing] = 0
+        scaled[missing | np.isnan(scaled)] = 0
         block[at, :dims] = scaled.clip(-_EMBEDDING_BOUND, _EMBEDDING_BOUND, out=scaled)
         block[at, dims:] = missing.any(axis=1, keepdims=True)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from emcom.data.tables import existing_file
+from emcom.data.files import existing_file
 from emcom.errors import EmcomError
 
 PLAY, DISCARD, COLOUR, RANK, END = range(5)
@@ -42,11 +42,13 @@ def read_record(path: str | Path) -> Record:
         actions = list(map(_action, game["actions"]))
         ends = [place for place, action in enumerate(actions) if action.type == END]
         return Record(
-            [str(name) for name in game.get("players") or game["playerNames"]],
+            [str(name).encode(errors="replace").decode() for name in game.get("players") or game["playerNames"]],
             [(_whole(card.get("suitIndex", 0)), _whole(card["rank"])) for card in game["deck"]],
             actions[: min(ends, default=None)],
             _whole((game.get("options") or {}).get("startingPlayer", 0)),
         )
+    except EmcomError:
+        raise
     except (AttributeError, KeyError, OSError, RecursionError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise EmcomError(f"{path} is not a game in hanab.live's JSON: {cause}.") from None
@@ -56,7 +58,7 @@ def _check_rules(path: Path, options: dict[str, Any]) -> None:
     """Options that only allow further moves are refused if such a move is made."""
     variant = options.get("variant") or options.get("variantName") or "No Variant"
     if str(variant).lower() != "no variant":
-        raise EmcomError(f"{path} is a game of the variant '{variant}'. emcom knows only the standard rules.")
+        raise EmcomError(f"{path} is a game of the variant {variant!r:.60}. emcom knows only the standard rules.")
     if others := [name for name in _OTHER_RULES if options.get(name)]:
         raise EmcomError(f"{path} is played with the option {others[0]}. emcom knows only the standard rules.")
 
@@ -77,7 +79,7 @@ def _action(entry: dict[str, Any]) -> Action:
     if kind == END:
         return Action(END, 0)
     value = entry.get("colorIndex", entry.get("rank", entry.get("value"))) if kind >= COLOUR else 0
-    return Action(kind, _whole(entry.get("order", entry.get("target", 0))), _whole(value or 0))
+    return Action(_whole(kind), _whole(entry.get("order", entry.get("target", 0))), _whole(value or 0))
 
 
 def record_text(record: Record) -> str:

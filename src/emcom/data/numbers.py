@@ -16,6 +16,14 @@ _REWRITES = (
     (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
 )
 _GROUP_MARKS = r"\p{Z}'\x{2019}"
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+
+
+def in_ascii(cells: pa.Array) -> pa.Array:
+    """Full-width digits and signs as plain ones. NFKC would also make 102 of a squared 10."""
+    if not pc.any(pc.match_substring_regex(cells, r"[\x{FF10}-\x{FF19}]")).as_py():
+        return cells
+    return pa.array([cell.translate(_FULL_WIDTH) for cell in cells.to_pylist()])
 
 
 def readings(cells: pa.Array) -> dict[str, Reading]:

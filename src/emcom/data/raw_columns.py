@@ -1,9 +1,5 @@
 """Turn a file, an array or a data frame into named columns, not yet typed."""
 
-import re
-import zipfile
-import zlib
-from collections import defaultdict
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -12,15 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from emcom.data.arrays import ARRAY_SUFFIXES, as_array, join_splits, load_arrays
 from emcom.data.columns import Raw, is_embedding
-from emcom.data.tables import MAX_CELLS, check_size, distinct_names, existing_file, read_table
+from emcom.data.files import existing_file
+from emcom.data.tables import check_size, distinct_names, read_table
 from emcom.errors import EmcomError
 
-TRAIN_WORDS = ("train", "training")
-TEST_WORDS = ("test", "testing", "valid", "validation", "val", "dev", "eval", "holdout", "heldout")
-ARRAY_SUFFIXES = (".npy", ".npz")
-MAX_ARRAY_BYTES = 8 * MAX_CELLS
-_ARRAY_NAMES = {"": "features", "x": "features", "y": "label"}
+_MAX_DEPTH = 32
 
 Named = list[tuple[str, Raw]]
 
@@ -46,22 +40,6 @@ def raw_columns(source: Any, header: bool | None) -> tuple[dict[str, Raw], list[
     return dict(zip(distinct_names(names), columns, strict=True)), misfits
 
 
-def load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
-    try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return loaded
-        with loaded:
-            if sum(member.file_size for member in loaded.zip.infolist()) <= MAX_ARRAY_BYTES:
-                return {name: np.asarray(loaded[name]) for name in loaded.files}
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
-        raise EmcomError(
-            f"{path} is damaged, or holds Python objects, which can run code when opened. "
-            "Save arrays of numbers or of str with numpy.save or numpy.savez."
-        ) from None
-    raise EmcomError(f"{path} unpacks to over the limit of {MAX_ARRAY_BYTES / 1e9:g} GB. Use fewer rows.")
-
-
 def _from_arrow(source: Any) -> Named:
     try:
         table = pa.table(source)
@@ -82,14 +60,15 @@ def text_cells(values: Any) -> pa.Array:
     except (pa.ArrowException, OverflowError):
         # Cells of mixed types are typed as they would be in a CSV file.
         cells = pa.array([None if value is None else str(value) for value in values], pa.string())
+    _check_depth(cells.type)
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def as_array(source: Any) -> np.ndarray:
-    try:
-        return np.asarray(source)
-    except ValueError:
-        raise EmcomError("The rows differ in length. Give every object the same columns.") from None
+def _check_depth(kind: pa.DataType, depth: int = 0) -> None:
+    if depth > _MAX_DEPTH:
+        raise EmcomError(f"Lists or records are nested too deeply: over {_MAX_DEPTH} levels. Flatten them.")
+    for index in range(kind.num_fields):
+        _check_depth(kind.field(index).type, depth + 1)
 
 
 def _from_array(name: str, array: np.ndarray) -> Named:
@@ -120,35 +99,8 @@ def _from_arrays(arrays: dict[str, np.ndarray]) -> tuple[Named, list[str]]:
     arrays = join_splits(arrays)
     by_size = sorted(arrays.values(), key=lambda array: (array.ndim > 1, array.size))
     rows = by_size[-1].shape[:1] if by_size else ()
-    misfits = [name for name, array in arrays.items() if array.shape[:1] != rows]
     if "y" in arrays and any(name.lower() == "x" and array.ndim > 1 for name, array in arrays.items()):
         arrays = {"label" if name == "y" else name: array for name, array in arrays.items()}
+    misfits = [name for name, array in arrays.items() if array.shape[:1] != rows]
     named = [part for name, array in arrays.items() if name not in misfits for part in _from_array(name, array)]
     return named, misfits
-
-
-def join_splits(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Stack arrays such as `train` and `test`, or `x_train` and `x_test`, and add a `split` column."""
-    parts: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-    joined = {}
-    for key, array in arrays.items():
-        words = re.findall(r"[a-z0-9]+", key.lower())
-        split = next((word for word in words if word in TRAIN_WORDS + TEST_WORDS), None)
-        if split is None or array.ndim == 0:
-            joined[key] = array
-        elif len(array):
-            stem = "_".join(word for word in words if word != split)
-            parts[_ARRAY_NAMES.get(stem, stem)][split] = array
-    if not parts:
-        return arrays
-    sizes = {split: len(array) for by_split in parts.values() for split, array in by_split.items()}
-    for name, by_split in parts.items():
-        shapes = {split: array.shape for split, array in by_split.items()}
-        same_width = len({shape[1:] for shape in shapes.values()}) == 1
-        if not same_width or {split: shape[0] for split, shape in shapes.items()} != sizes:
-            raise EmcomError(
-                f"The arrays for '{name}' have the shapes {shapes}, and the splits have {sizes} rows. "
-                "Give every split the same arrays, with the same columns and a row for each object."
-            )
-        joined[name] = np.concatenate([by_split[split] for split in sizes])
-    return joined | {"split": np.repeat(list(sizes), list(sizes.values()))}

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 import numpy as np
 
+from emcom.data.arrays import TEST_WORDS, TRAIN_WORDS
 from emcom.data.columns import (
     FEW_VALUES,
     Categories,
@@ -16,17 +16,18 @@ from emcom.data.columns import (
     Vectors,
     distinct_numbers,
     is_few_valued,
-    words,
 )
-from emcom.data.raw_columns import TEST_WORDS, TRAIN_WORDS
+from emcom.data.names import matching_names, words
 from emcom.errors import EmcomError, suggest
 from emcom.settings.data import DataSettings
 
 MAX_CATEGORIES = 256
 IDENTIFIER = "identifier"
+_DATES = "dates or times"
 _SINGLE_ROLES = ("name", "label", "category", "caption", "split", "pivot")
 _NAME_WORDS = {"name", "names", "concept", "word", "title", "item", "object", "filename"}
 _ID_WORDS = {"id", "ids", "idx", "index", "uuid", "uid"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "dob", "born", "birthday", "birthdate", "created", "updated"}
 _LABEL = r"(sub|super)?(labels?|class(es)?|category|targets?|species|variety)(type|name|label|id)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -69,11 +70,7 @@ def resolve_names(settings: DataSettings, known: Collection[str]) -> DataSetting
 
 
 def _matches(key: str, pattern: str, known: Collection[str]) -> list[str]:
-    if pattern in known:
-        return [pattern]
-    found = [name for name in known if fnmatchcase(name.lower(), pattern.lower())]
-    found = found or [name for name in known if words(name) == words(pattern)]
-    if not found:
+    if not (found := matching_names(pattern, known)):
         raise EmcomError(f"data.{key}: the table has no column '{pattern}'. {suggest(pattern, known)}")
     return found
 
@@ -155,15 +152,21 @@ def _fault(name: str, column: Column, has_header: bool) -> str | None:
     if _is_identifier(name, column, has_header):
         return IDENTIFIER
     if isinstance(column, Numbers):
-        return None
+        return _DATES if _is_serial_date(name, column) else None
     sample = column.values[:: max(1, len(column.values) // 100)]
     if np.mean([bool(_DATE.fullmatch(value)) for value in sample]) > 0.8:
-        return "dates or times"
+        return _DATES
     if _mostly_distinct(column) and np.mean([len(value.split()) for value in sample]) > 3:
         return "free text"
     if len(column.values) > MAX_CATEGORIES or (_mostly_distinct(column) and len(column.values) > FEW_VALUES):
         return "too many different values"
     return None
+
+
+def _is_serial_date(name: str, column: Numbers) -> bool:
+    """Spreadsheets count days from 1900. Only a column's name tells 1927 to 2064 from other numbers."""
+    numbers = distinct_numbers(column.values)
+    return bool(_DATE_WORDS.intersection(words(name)) and numbers[0] >= 10_000 and numbers[-1] <= 60_000)
 
 
 def _is_identifier(name: str, column: Numbers | Categories, has_header: bool) -> bool:
@@ -220,7 +223,7 @@ def _name_candidates(
             ranks[name] = 0 if varied else 2
         elif faults[name] == IDENTIFIER:
             ranks[name] = 4 if varied else 5
-        elif is_text and varied and faults[name] != "dates or times":
+        elif is_text and varied and faults[name] != _DATES:
             ranks[name] = 3 if faults[name] == "free text" else 1
     return sorted(ranks, key=ranks.__getitem__)
 

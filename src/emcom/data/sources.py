@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from emcom.data import table_objects
+from emcom.data.arrays import ARRAY_SUFFIXES, load_arrays
 from emcom.data.egg.lines import objects_from_lines
 from emcom.data.egg.rounds import is_rounds_archive, objects_from_archive
 from emcom.data.egg.signal import objects_from_signal_folder, signal_folder
+from emcom.data.files import existing_file
 from emcom.data.objects import Objects
 from emcom.data.pictures.albums import Album
 from emcom.data.pictures.arrays import array_album
@@ -15,8 +17,6 @@ from emcom.data.pictures.embedded import is_embedded, objects_from_embedded
 from emcom.data.pictures.folders import PICTURE_SUFFIXES, folder_album
 from emcom.data.pictures.idx import idx_arrays, is_idx
 from emcom.data.pictures.objects import objects_from_album
-from emcom.data.raw_columns import ARRAY_SUFFIXES, load_arrays
-from emcom.data.tables import existing_file
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 

@@ -8,12 +8,13 @@ import numpy as np
 from jaxtyping import Bool, Int, Int32
 
 from emcom.data import table_notes
+from emcom.data.arrays import TEST_WORDS, TRAIN_WORDS
 from emcom.data.columns import Categories, Column, Numbers, Raw, Vectors, as_categories, as_text, typed_columns
 from emcom.data.features import Feature, attribute, feature_columns, feature_matrix
 from emcom.data.holdout import MIN_TRAINING_ROWS, holdout_size, own_split, withhold
 from emcom.data.merging import Merging, RowFacts
 from emcom.data.objects import Objects
-from emcom.data.raw_columns import TEST_WORDS, TRAIN_WORDS, raw_columns
+from emcom.data.raw_columns import raw_columns
 from emcom.data.roles import Roles, assign_roles, resolve_names, split_words
 from emcom.data.tables import check_size
 from emcom.errors import EmcomError

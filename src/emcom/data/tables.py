@@ -6,15 +6,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from emcom.data.files import existing_file
 from emcom.errors import EmcomError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MAX_TEXT_BYTES = 2**30
 MAX_CELLS = 500_000_000
 MAX_COLUMNS = 20_000
-NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+FORMULA_START = r"'*\s*[=+\-@]"
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 _OTHER_FORMATS = {
@@ -42,23 +43,11 @@ def read_table(path: str | Path, header: bool | None = None) -> "pa.Table":
         raise EmcomError(f"{path} is {_OTHER_FORMATS[suffix]}.")
     try:
         table = _read_parquet(path) if suffix in PARQUET_SUFFIXES else read_delimited(path, header)
-    except UnicodeDecodeError:
-        raise EmcomError(f"{path} is not UTF-8 text. Save it as CSV (UTF-8).") from None
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, UnicodeDecodeError, pa.ArrowException) as error:
         raise EmcomError(f"Cannot read {path}: {error}. Check the file, or save it again.") from None
     if not table.num_rows:
         raise EmcomError(f"{path} has no rows of data. Add some below the column names.")
     return table.rename_columns(distinct_names(table.column_names))
-
-
-def existing_file(path: str | Path) -> Path:
-    """`path` with `~` expanded, refused unless it is a file."""
-    path = Path(path).expanduser()
-    if path.is_dir():
-        raise EmcomError(f"{path} is a folder. Give the path of a file in it.")
-    if not path.is_file():
-        raise EmcomError(f"There is no file at {path}. Check the path.")
-    return path
 
 
 def check_size(what: object, rows: int, columns: int) -> None:
@@ -68,6 +57,12 @@ def check_size(what: object, rows: int, columns: int) -> None:
             f"{what} is too large at {rows:,} rows by {columns:,} columns: the limits are "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Use fewer rows or columns."
         )
+
+
+def check_gaps(what: object, cells: int, given: int) -> None:
+    """Refuse a small file that would become a vast table of empty cells."""
+    if cells > max(2_000_000, 100 * given):
+        raise EmcomError(f"Most rows of {what} lack nearly all of its columns. Give every row the same columns.")
 
 
 def distinct_names(names: Iterable[str | None]) -> list[str]:
@@ -89,11 +84,15 @@ def _read_parquet(path: Path) -> "pa.Table":
     with pq.ParquetFile(path) as file:
         about = file.metadata
         check_size(path, about.num_rows, about.num_columns)
+        # This raises an error at a damaged column, where asking for its metadata would abort the process.
+        file.scan_contents()
         # List columns hold many values a row, which only the row groups count.
         groups = map(about.row_group, range(about.num_row_groups))
         cells = sum(group.column(index).num_values for group in groups for index in range(group.num_columns))
         check_size(path, about.num_rows, cells // max(about.num_rows, 1))
-        return file.read()
+        table = file.read()
+    table.validate(full=True)
+    return table
 
 
 def write_csv(target: str | Path | TextIO, columns: Mapping[str, Iterable[Any]]) -> None:
@@ -110,11 +109,8 @@ def write_csv(target: str | Path | TextIO, columns: Mapping[str, Iterable[Any]])
     writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))
 
 
-FORMULA_START = r"'*\s*[=+\-@]"
-
-
 def _cell(value: Any) -> Any:
     if not isinstance(value, str):
         return None if value != value else value
-    is_formula = re.match(FORMULA_START, value) and not re.fullmatch(NUMBER, value)
-    return f"'{value}" if is_formula else value
+    is_negative_number = value.startswith("-") and re.fullmatch(NUMBER, value)
+    return f"'{value}" if re.match(FORMULA_START, value) and not is_negative_number else value

@@ -15,11 +15,12 @@ from emcom.data.columns import (
     Vectors,
     as_categories,
     as_text,
+    finite_numbers,
     is_embedding,
     is_few_valued,
     typed_columns,
 )
-from emcom.data.corpora.files import Cells
+from emcom.data.corpora.cells import Cells
 from emcom.data.features import Attribute, attribute
 from emcom.data.tables import MAX_COLUMNS, NUMBER
 from emcom.errors import EmcomError
@@ -54,7 +55,7 @@ def encode_meanings(columns: Mapping[str, Cells], decimal: str | None) -> tuple[
         if _is_categorical(matrix):
             for index, values in enumerate(matrix.T, 1):
                 title = name if matrix.shape[1] == 1 else f"{name} {index}"
-                attributes.append(attribute(title, as_categories(Numbers(values.astype(float)))))
+                attributes.append(attribute(title, as_categories(finite_numbers(values))))
         elif name in numbers:
             real.append(name)
         else:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from jaxtyping import Int
 
 from emcom.data.columns import as_text
-from emcom.data.corpora.files import Cells
+from emcom.data.corpora.cells import Cells
 from emcom.data.tables import NUMBER
 from emcom.errors import EmcomError, suggest
 from emcom.metrics.corpus import PAD, check_size
@@ -42,6 +42,7 @@ def encode_messages(cells: Cells, split: str, eos: Any, format_eos: str | None) 
     return symbols[:, : lengths.max()], names, [note, *notes]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _from_array(array: np.ndarray, split: str, notes: list[str]) -> tuple[Symbols, list[str]]:
     check_size(len(array), array.shape[1] if array.ndim > 1 else 1)
     if array.ndim == 3 and array.shape[2] > 1:
@@ -55,7 +56,7 @@ def _from_array(array: np.ndarray, split: str, notes: list[str]) -> tuple[Symbol
     present = array == array
     _refuse_gaps(np.flatnonzero((present[:, 1:] & ~present[:, :-1]).any(axis=1)))
     flat = array[present]
-    if flat.dtype.kind == "f" and not (np.isfinite(flat).all() and (flat == flat.round()).all()):
+    if flat.dtype.kind == "f" and not ((np.abs(flat) <= np.float64(2**53)).all() and (flat == flat.round()).all()):
         raise EmcomError(_NOT_SYMBOLS)
     ids, values = recode(flat.astype(np.int64, copy=False))
     return _padded(ids, present.sum(axis=1)), [str(value) for value in values.tolist()]

@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from emcom.data.columns import as_text, words
-from emcom.data.corpora.files import MESSAGE_NAMES, Cells, Columns, read_columns
+from emcom.data.columns import as_text
+from emcom.data.corpora.cells import MESSAGE_NAMES, Cells
+from emcom.data.corpora.files import Columns, read_columns
 from emcom.data.corpora.meanings import encode_meanings, row_shares, row_texts
 from emcom.data.corpora.messages import encode_messages
+from emcom.data.names import matching_names, natural_order, words
 from emcom.errors import EmcomError, suggest
 from emcom.metrics.corpus import Corpus, check_size
 from emcom.metrics.counting import recode_names
@@ -83,7 +84,7 @@ def read_groups(source: Any, group: str, layout: Layout | None = None) -> dict[s
     if len(values) > MAX_GROUPS:
         raise EmcomError(f"'{column}' has {len(values):,} values, and the limit is {MAX_GROUPS} groups.")
     corpus = _from_columns(columns, layout, column)
-    order = sorted(range(len(values)), key=lambda i: re.sub(r"\d+", lambda run: run[0].zfill(20), values[i]))
+    order = sorted(range(len(values)), key=lambda i: natural_order(values[i]))
     return {values[i]: corpus.take(np.flatnonzero(ids == i)) for i in order}
 
 
@@ -140,6 +141,7 @@ def _from_columns(columns: Columns, layout: Layout, group: str | None) -> Corpus
     message = _resolve("message", layout.message or [message_column(cells) or "none"], cells)
     if not message:
         raise EmcomError(f"Say which column holds the messages with --message. {suggest('message', cells)}")
+    check_size(len(cells[message[0]]), 1)
     given = layout.meaning if layout.meaning is not None else columns.meaning
     meaning = _resolve("meaning", given or (), cells)
     free = {name: column for name, column in cells.items() if name not in {*message, *meaning, group}}
@@ -216,10 +218,7 @@ def _resolve(role: str, given: str | Sequence[str], cells: Mapping[str, Cells]) 
     """The columns that a user's names or wildcards stand for."""
     found = []
     for pattern in [given] if isinstance(given, str) and given in cells else _listed(given):
-        matches = (
-            [pattern] if pattern in cells else [name for name in cells if fnmatchcase(name.lower(), pattern.lower())]
-        )
-        matches = matches or [name for name in cells if words(name) == words(pattern)]
+        matches = matching_names(pattern, cells)
         if not matches and pattern != "none":
             raise EmcomError(
                 f"There is no column '{pattern}' for --{role.replace('_', '-')}. {suggest(pattern, cells)}"

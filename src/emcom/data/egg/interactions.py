@@ -14,10 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emcom.data.egg.pickles import DAMAGE, unpickle
+from emcom.data.files import check_packing
 from emcom.data.tables import MAX_CELLS
 from emcom.errors import EmcomError
 
 _MAX_PICKLE_BYTES = 2**22
+_MAX_REPEATED = 10_000_000  # an expanded tensor stores each value once
 _STORAGES = {
     "Double": "<f8",
     "Float": "<f4",
@@ -69,6 +71,7 @@ def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
         raise EmcomError(f"{path} is cut short, or is a pickle in another form than torch 1.6 writes. {_EXPORT}")
     try:
         with zipfile.ZipFile(path) as archive:
+            check_packing(archive)
             index = next((name for name in archive.namelist() if name.endswith("/data.pkl")), "data.pkl")
             saved = unpickle(_member(archive, index, _MAX_PICKLE_BYTES), _stand_in)
             fields = saved if isinstance(saved, dict) else vars(saved)
@@ -83,7 +86,7 @@ def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
             }
             return arrays, fields.get("receiver_input") is not None
     except (*DAMAGE, zipfile.BadZipFile, zlib.error) as error:
-        raise EmcomError(f"Cannot read {path} as an EGG interaction: {error}. {_EXPORT}") from None
+        raise EmcomError(f"Cannot read {path} as an EGG interaction: {error!s:.300}. {_EXPORT}") from None
 
 
 def _member(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
@@ -95,14 +98,16 @@ def _member(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
 def _array(archive: zipfile.ZipFile, folder: str, tensor: _Tensor) -> np.ndarray:
     _, kind, key, *_ = tensor.storage
     dtype = np.dtype(_STORAGES[kind])
-    if math.prod(map(int, tensor.shape)) > MAX_CELLS:
+    if (values := math.prod(map(int, tensor.shape))) > MAX_CELLS:
         raise EmcomError(f"a tensor is over the limit of {MAX_CELLS:,} values")
-    data = _member(archive, f"{folder}/{key}", MAX_CELLS * dtype.itemsize)
+    data = _member(archive, folder + "/" + key, MAX_CELLS * dtype.itemsize)
     strides = [int(stride) * dtype.itemsize for stride in tensor.strides]
     offset = int(tensor.offset) * dtype.itemsize
     reach = sum((int(size) - 1) * stride for size, stride in zip(tensor.shape, strides, strict=True))
     if min([offset, *strides]) < 0 or offset + reach + dtype.itemsize > len(data):
         raise EmcomError("a tensor is empty or reaches outside its data")
+    if values > max(len(data), _MAX_REPEATED):
+        raise EmcomError("a tensor is far larger than its data")
     array = np.ndarray(tensor.shape, dtype, data, offset, strides)
     # bfloat16 is the upper half of a float32.
     return (array.astype(np.uint32) << 16).view(np.float32) if kind == "BFloat16" else array

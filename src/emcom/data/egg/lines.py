@@ -10,21 +10,22 @@ from jaxtyping import Float64
 
 from emcom.data.delimited import SAMPLE_ROWS
 from emcom.data.egg.rounds import objects_from_rounds
+from emcom.data.files import open_text
 from emcom.data.objects import Objects
 from emcom.data.table_objects import objects_from_table
-from emcom.data.tables import MAX_TEXT_BYTES
+from emcom.data.tables import NUMBER
 from emcom.errors import EmcomError
 from emcom.plurals import counted
 from emcom.settings.data import DataSettings
 
-_NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _ITEM = r"\d+(?: \d+)*"
 _ROUND = re.compile(rf"(?:{_ITEM} ?\. ?){{2,}}\d+")
-_LABELLED = re.compile(rf"{_NUMBER}(?: {_NUMBER})+ ?; ?{_NUMBER}")
+_LABELLED = re.compile(rf"{NUMBER}(?: {NUMBER})+ ?; ?{NUMBER}")
+_MISLABELLED = re.compile(rf"{NUMBER}(?: {NUMBER})+ ?[\t,] ?{NUMBER}")
 _PLAIN = re.compile(_ITEM)
 _EXAMPLES = {_ROUND: "1 0 2 . 1 1 0 . 1", _LABELLED: "0 1 0.5;2", _PLAIN: "2 1 0"}
 # Dates, rows of decimals such as `1.5 2.5`, and numbers such as `12 500;3` can match the above by chance.
-_TABLE_ROW = re.compile(r"[\d.]+|\d+(?:\.\d*)?(?: \d+(?:\.\d*)?)*|-?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)? ?;.*")
+_TABLE_ROW = re.compile(r"[\d.]+|\d+(?:\.\d*)?(?: \d+(?:\.\d*)?)*|-?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)? ?[;,\t].*")
 _LONGEST_LINE = 2**22
 
 
@@ -33,8 +34,6 @@ def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Ob
     form = _form(path) if path.is_file() and not settings.header else None
     if form is None:
         return None
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise EmcomError(f"{path} is over the {MAX_TEXT_BYTES >> 30} GiB limit for text. Use fewer lines.")
     numbers, values, last = _parse(path, form)
     if form is _PLAIN:
         if settings.size:
@@ -54,33 +53,46 @@ def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Ob
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The numbered lines that hold something besides a comment, with single spaces."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    """The numbered lines that hold something besides a comment."""
+    with open_text(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
             # A spreadsheet adds quotes, and semicolons for its empty cells.
-            if text := " ".join(line.partition("#")[0].replace('"', "").split()).strip("; "):
+            text = line.partition("#")[0].replace('"', "").strip().strip("; \t")
+            if text and not text.startswith("```"):
                 yield number, text
+
+
+def _spaced(line: str) -> str:
+    return " ".join(line.split())
 
 
 def _form(path: Path) -> re.Pattern[str] | None:
     """The form that most of the first lines have."""
     try:
-        sample = [line for _, line in islice(_lines(path), SAMPLE_ROWS)]
-    except OSError:
-        return None  # the reader of tables says what is wrong
+        written = [line for _, line in islice(_lines(path), SAMPLE_ROWS)]
+    except EmcomError:
+        return None  # the file may be Parquet or IDX, and otherwise the reader of tables says what is wrong
+    if _mostly(_MISLABELLED, written):
+        raise EmcomError(
+            f"{path} looks like EGG's lines of features;label with a tab or a comma before the label. "
+            "Put a semicolon there, or add --set data.read_as=table."
+        )
+    sample = list(map(_spaced, written))
     if sample and all(_PLAIN.fullmatch(line) and " " in line for line in sample):
         return _PLAIN if _has_loose_comments(path, len(sample[0].split())) else None
-    for form in (_ROUND, _LABELLED):
-        fitting = list(filter(form.fullmatch, sample))
-        if 2 * len(fitting) > len(sample) and not all(map(_TABLE_ROW.fullmatch, fitting)):
-            has_header = form is _LABELLED and any(map(_is_header, sample[: sample.index(fitting[0])]))
-            return None if has_header else form
-    return None
+    return next((form for form in (_ROUND, _LABELLED) if _mostly(form, sample)), None)
+
+
+def _mostly(form: re.Pattern[str], sample: list[str]) -> bool:
+    fitting = list(filter(form.fullmatch, sample))
+    if 2 * len(fitting) <= len(sample) or all(map(_TABLE_ROW.fullmatch, fitting)):
+        return False
+    return form is _ROUND or not any(_is_header(line, form) for line in sample[: sample.index(fitting[0])])
 
 
 def _has_loose_comments(path: Path, width: int) -> bool:
     """Whether comments stand where a table has none. One that names the columns makes it a table."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with open_text(path) as file:
         lines = filter(None, map(str.strip, file))
         above = []
         while (line := next(lines)).startswith("#"):
@@ -92,11 +104,15 @@ def _has_loose_comments(path: Path, width: int) -> bool:
 
 
 def _is_title(line: str) -> bool:
-    return bool(re.search(r"[^\W\d_]{2}", line))
+    """Words, unlike a line of numbers with a slip in it."""
+    parts = line.replace(";", " ").split()
+    numbers = sum(bool(re.fullmatch(rf"{NUMBER}|\.", part)) for part in parts)
+    return bool(re.search(r"[^\W\d_]{2}", line)) and 2 * numbers <= len(parts)
 
 
-def _is_header(line: str) -> bool:
-    return sum(any(map(str.isalpha, cell)) for cell in line.split(";")) > 1
+def _is_header(line: str, form: re.Pattern[str]) -> bool:
+    cells = re.split(";" if form is _LABELLED else "[\t,]", line)
+    return sum(any(map(str.isalpha, cell)) for cell in cells) > 1
 
 
 def _parse(
@@ -107,7 +123,7 @@ def _parse(
     rows: list[np.ndarray] = []
     last, shape = [], None
     for number, line in dropwhile(lambda numbered: _is_title(numbered[1]), _lines(path)):
-        if not form.fullmatch(line):
+        if not form.fullmatch(line := _spaced(line)):
             raise EmcomError(
                 f"{path}, line {number}: '{line[:40]}' is not in the form of the other lines, which is like "
                 f"'{_EXAMPLES[form]}'. Correct it, or start it with #."

@@ -5,6 +5,7 @@ import pickle
 import pickletools
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ DAMAGE = (
     AttributeError,
     OverflowError,
 )
+_MAX_DEPTH = 100
+_MAX_CHARACTERS = 2**28
+_FILLING = ("APPEND", "APPENDS", "SETITEM", "SETITEMS", "ADDITEMS", "BUILD")
 
 
 def unpickle(data: bytes, stand_in: Callable[[str, str], Any]) -> Any:
@@ -34,11 +38,48 @@ def unpickle(data: bytes, stand_in: Callable[[str, str], Any]) -> Any:
         def persistent_load(self, reference: Any) -> Any:
             return reference
 
-    for operation, argument, _ in pickletools.genops(data):
-        # The unpickler reserves memory up to a memo's index, and resolves extension codes from a cache.
-        if operation.name.startswith("EXT") or (operation.name.endswith("PUT") and int(argument or 0) > len(data)):
-            raise EmcomError("its pickle is damaged")
+    _check_growth(data)
     return Unpickler(io.BytesIO(data), encoding="latin1").load()
+
+
+@dataclass
+class _Extent:
+    size: int
+    depth: int = 0
+
+
+def _check_growth(data: bytes) -> None:
+    """Follows the unpickler's stack with sizes for values.
+
+    A few bytes can nest or repeat a value until hashing it overflows the C stack or never ends.
+    """
+    stack: list[_Extent] = []
+    marks: list[int] = []
+    memo: dict[Any, _Extent] = {}
+    allowance = 2**22 + 64 * len(data)
+    for operation, argument, _ in pickletools.genops(data):
+        name, taken = operation.name, operation.stack_before
+        # The unpickler reserves memory up to a memo's index, and resolves extension codes from a cache.
+        if name.startswith(("EXT", "POP", "DUP")) or (name.endswith("PUT") and int(argument or 0) > len(data)):
+            raise EmcomError("its pickle is damaged")
+        if name == "MARK":
+            marks.append(len(stack))
+        elif name.endswith(("PUT", "MEMOIZE")):
+            memo[len(memo) if argument is None else argument] = stack[-1]
+        elif name.endswith("GET"):
+            stack.append(memo[argument])
+            allowance -= stack[-1].size
+        elif operation.stack_after:
+            mark = pickletools.markobject
+            start = marks.pop() - taken.index(mark) if mark in taken else len(stack) - len(taken)
+            parts = stack[start:]
+            own_size = len(argument) if isinstance(argument, str | bytes | bytearray) else 0
+            whole = parts.pop(0) if name in _FILLING else _Extent(1 + own_size)
+            whole.size += sum(part.size for part in parts)
+            whole.depth = max([whole.depth, *(part.depth + 1 for part in parts)])
+            stack[start:] = [whole]
+        if allowance < 0 or (stack and stack[-1].depth > _MAX_DEPTH):
+            raise EmcomError("its pickle nests or repeats values far more than data do")
 
 
 def unpickle_values(data: bytes) -> np.ndarray:
@@ -50,6 +91,8 @@ def unpickle_values(data: bytes) -> np.ndarray:
     if isinstance(items, list | tuple):
         values = [item.values().item() if isinstance(item, _Call) else item for item in items]
         if all(isinstance(value, str | bytes | int | float) for value in values):
+            if len(values) * max(map(len, map(str, values)), default=0) > _MAX_CHARACTERS:
+                raise EmcomError("a text in it is too long for a name")
             return np.array(values)
     raise EmcomError("it is no list of numbers or text")
 

@@ -34,7 +34,7 @@ def is_rounds_archive(source: Any) -> bool:
     if set(source) != {split + end for split in _SPLITS for end in ("", "_labels")}:
         return False
     # Pictures are saved under the same names, but their labels do not count the rows of a picture.
-    return np.array_equal(np.unique(source["train_labels"]), np.arange(source["train"].shape[1]))
+    return np.unique(source["train_labels"]).tolist() == list(range(source["train"].shape[1]))
 
 
 def objects_from_archive(arrays: Mapping[str, np.ndarray], settings: DataSettings, holdout: float) -> Objects:
@@ -46,7 +46,8 @@ def objects_from_archive(arrays: Mapping[str, np.ndarray], settings: DataSetting
                 f"The rounds in '{split}' are {rounds.dtype} of shape {rounds.shape}. Save every split as numbers "
                 "of shape (rounds, candidates, features), with the same candidates and features."
             )
-        if targets.shape != rounds.shape[:1] or not np.isin(targets, np.arange(rounds.shape[1])).all():
+        one_each = targets.shape == rounds.shape[:1] and targets.dtype.kind in "biuf"
+        if not one_each or not np.isin(targets, np.arange(rounds.shape[1])).all():
             raise EmcomError(
                 f"'{split}_labels' should give the target's position, from 0 to {rounds.shape[1] - 1}, for each "
                 f"of the {counted(len(rounds), 'round')} in '{split}'. Save it so."

@@ -7,10 +7,11 @@ from jaxtyping import Float32
 
 from emcom.data.class_objects import objects_from_features
 from emcom.data.egg.pickles import DAMAGE, unpickle_values
+from emcom.data.files import existing_file
 from emcom.data.merging import RowFacts
 from emcom.data.objects import Objects
 from emcom.data.pictures.arrays import as_texts
-from emcom.data.tables import check_size, existing_file
+from emcom.data.tables import check_size
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
@@ -18,6 +19,7 @@ FEATURES_FILE = "ours_images_single_sm0.h5"
 CONCEPTS_FILE = "ours_images_single_sm0.objects"
 PATHS_FILE = "ours_images_paths_sm0.objects"
 _MAX_PICKLE_BYTES = 2**28
+_BEST_PACKING = 2000  # deflate reaches about 1,000 to 1
 
 
 def signal_folder(path: Path) -> Path | None:
@@ -30,7 +32,8 @@ def objects_from_signal_folder(folder: Path, settings: DataSettings, holdout: fl
     settings.refuse_all_but(source="the folder of EGG's signal_game")
     features = _features(folder / FEATURES_FILE)
     lengths = np.sqrt(np.einsum("ij,ij->i", features, features))[:, None]
-    np.divide(features, lengths, out=features, where=lengths > 0)
+    with np.errstate(invalid="ignore"):
+        np.divide(features, lengths, out=features, where=lengths > 0)
     facts = RowFacts(
         labels=_values(existing_file(folder / CONCEPTS_FILE), len(features)),
         names=_values(folder / PATHS_FILE, len(features)) if (folder / PATHS_FILE).is_file() else None,
@@ -49,8 +52,12 @@ def _features(path: Path) -> Float32[np.ndarray, "rows dims"]:
             if not isinstance(data, h5py.Dataset) or data.ndim != 2 or data.dtype.kind not in "iuf" or not data.size:
                 raise EmcomError(f"{path} starts with no matrix of numbers. Save one with a row for each picture.")
             check_size(path, *data.shape)
+            if data.nbytes > _BEST_PACKING * data.id.get_storage_size():
+                raise EmcomError(f"{path} lacks most of the values of its matrix. Download it again.")
             return data.astype(np.float32)[:]
-    except OSError as error:
+    except EmcomError:
+        raise
+    except DAMAGE as error:
         raise EmcomError(f"Cannot read {path} as HDF5: {error}. Download it again.") from None
 
 

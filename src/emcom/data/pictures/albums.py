@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import UInt8
 
+from emcom.data.arrays import MAX_ARRAY_BYTES
 from emcom.data.merging import RowFacts
-from emcom.data.raw_columns import MAX_ARRAY_BYTES
 from emcom.errors import EmcomError
 
 MAX_PICTURES = 1_000_000

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from jaxtyping import Real, UInt8
 
-from emcom.data.columns import FEW_VALUES, Categories, Numbers, as_categories
+from emcom.data.arrays import as_array, join_splits
+from emcom.data.columns import FEW_VALUES, Categories, as_categories, finite_numbers
 from emcom.data.features import chunks
 from emcom.data.merging import RowFacts
 from emcom.data.pictures.albums import Album, check_room
-from emcom.data.raw_columns import as_array, join_splits
 from emcom.data.roles import resolve_names
 from emcom.data.table_notes import some
 from emcom.data.table_objects import read_split
@@ -144,5 +144,5 @@ def as_texts(values: np.ndarray) -> list[str]:
     if values.dtype.kind == "b":
         return np.where(values, "yes", "no").tolist()
     if values.dtype.kind == "f":
-        return as_categories(Numbers(np.where(np.isfinite(values), values, np.nan).astype(float))).texts()
+        return as_categories(finite_numbers(values)).texts()
     return [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values.tolist()]

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from unicodedata import normalize
 
-from emcom.data.class_objects import natural_order
-from emcom.data.columns import words
+from emcom.data.arrays import TEST_WORDS, TRAIN_WORDS
+from emcom.data.files import open_text, unreadable
 from emcom.data.merging import RowFacts
+from emcom.data.names import natural_order, words
 from emcom.data.pictures.albums import MAX_PICTURES, Album, check_room
 from emcom.data.pictures.decoding import FORMATS
-from emcom.data.raw_columns import TEST_WORDS, TRAIN_WORDS
 from emcom.data.table_notes import some
 from emcom.errors import EmcomError
 from emcom.plurals import counted
@@ -77,7 +77,7 @@ def _walk(folder: Path, inside: tuple[str, ...], above: set[Path]) -> Iterator[t
         yield inside, [entry.name for entry in entries if entry.is_file() or not os.path.exists(entry)]
         subfolders = [Path(entry) for entry in entries if entry.is_dir()]
     except OSError as error:
-        raise EmcomError(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from None
+        raise unreadable(folder, error) from None
     above = {*above, folder.resolve()}
     for subfolder in subfolders:
         if subfolder.resolve() not in above:
@@ -166,10 +166,5 @@ def _dropped(before: list[_Found], after: list[_Found]) -> list[str]:
 
 
 def _caption(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return " ".join(file.read(MAX_CAPTION).split())
-    except UnicodeDecodeError:
-        raise EmcomError(f"The caption {path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise EmcomError(f"Cannot read the caption {path}: {error.strerror}. Check its permissions.") from None
+    with open_text(path) as file:
+        return " ".join(file.read(MAX_CAPTION).split())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from emcom.data.files import unreadable
 from emcom.data.pictures.albums import check_room
 from emcom.errors import EmcomError
 
@@ -52,18 +53,21 @@ def read_idx(path: Path) -> np.ndarray:
         with path.open("rb") as raw:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
             zeros, kind, axes = struct.unpack(">HBB", file.read(4))
-            if zeros or kind not in _TYPES or not axes:
+            if zeros or kind not in _TYPES or not 0 < axes <= 4:
                 raise EmcomError(f"{path} is no IDX file, though named like one. Download it again.")
             shape, dtype = struct.unpack(f">{axes}I", file.read(4 * axes)), np.dtype(_TYPES[kind])
             check_room(shape[0], math.prod(shape[1:]) * dtype.itemsize)
             size = math.prod(shape) * dtype.itemsize
-            # Reading on to the end makes gzip test its checksum.
-            if len(data := file.read(size + 1)) != size:
+            data = bytearray()
+            # In pieces, since the header may promise too much; and to the end, where gzip tests its checksum.
+            while len(data) <= size and (piece := file.read(2**20)):
+                data += piece
+            if not size or len(data) != size:
                 raise EOFError
     except (EOFError, struct.error, zlib.error, gzip.BadGzipFile):
         raise EmcomError(f"{path} is cut short or damaged. Download it again.") from None
     except OSError as error:
-        raise EmcomError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+        raise unreadable(path, error) from None
     return np.frombuffer(data, dtype).reshape(shape)
 
 

@@ -1,0 +1,87 @@
+"""Load npy and npz files, and join the arrays of a split."""
+
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emcom.data.files import check_packing
+from emcom.data.tables import MAX_CELLS
+from emcom.errors import EmcomError
+
+TRAIN_WORDS = ("train", "training")
+TEST_WORDS = ("test", "testing", "valid", "validation", "val", "dev", "eval", "holdout", "heldout")
+ARRAY_SUFFIXES = (".npy", ".npz")
+MAX_ARRAY_BYTES = 8 * MAX_CELLS
+_MAX_EMPTY_ROWS = 1_000_000
+_ARRAY_NAMES = {"": "features", "x": "features", "y": "label"}
+
+
+def load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return _sound(loaded)
+        with loaded:
+            check_packing(loaded.zip)
+            if sum(member.file_size for member in loaded.zip.infolist()) <= MAX_ARRAY_BYTES:
+                return {name: _sound(np.asarray(loaded[name])) for name in loaded.files}
+    except Exception:  # zipfile and NumPy's parser of headers raise errors of many kinds
+        raise EmcomError(
+            f"{path} is damaged, or holds Python objects, which can run code when opened. "
+            "Save arrays of numbers or of str with numpy.save or numpy.savez."
+        ) from None
+    raise EmcomError(f"{path} unpacks to over the limit of {MAX_ARRAY_BYTES / 1e9:g} GB. Use fewer rows.")
+
+
+def _sound(array: np.ndarray) -> np.ndarray:
+    """NumPy checks neither that text is Unicode nor that an array of no bytes has a likely shape."""
+    if not array.nbytes and max(array.size, *array.shape, 0) > _MAX_EMPTY_ROWS:
+        raise ValueError("rows without contents")
+    for field in array.dtype.names or ():
+        _sound(array[field])
+    if array.dtype.kind == "U" and array.nbytes:
+        points = np.ascontiguousarray(array).view(f"{array.dtype.byteorder}u4")
+        if points.max() > sys.maxunicode or ((points >= 0xD800) & (points <= 0xDFFF)).any():
+            raise ValueError("no Unicode")
+    return array
+
+
+def as_array(source: Any) -> np.ndarray:
+    try:
+        return np.asarray(source)
+    except ValueError:
+        raise EmcomError("The rows differ in length. Give every object the same columns.") from None
+
+
+def join_splits(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Stack arrays such as `train` and `test`, or `x_train` and `x_test`, and add a `split` column."""
+    parts: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    joined = {}
+    for key, array in arrays.items():
+        words = re.findall(r"[a-z0-9]+", key.lower())
+        split = next((word for word in words if word in TRAIN_WORDS + TEST_WORDS), None)
+        if split is None or array.ndim == 0:
+            joined[key] = array
+        elif len(array):
+            stem = "_".join(word for word in words if word != split)
+            parts[_ARRAY_NAMES.get(stem, stem)][split] = array
+    if not parts:
+        return arrays
+    sizes = {split: len(array) for by_split in parts.values() for split, array in by_split.items()}
+    for name, by_split in parts.items():
+        shapes = {split: array.shape for split, array in by_split.items()}
+        same_width = len({shape[1:] for shape in shapes.values()}) == 1
+        if not same_width or {split: shape[0] for split, shape in shapes.items()} != sizes:
+            raise EmcomError(
+                f"The arrays for '{name}' have the shapes {shapes}, and the splits have {sizes} rows. "
+                "Give every split the same arrays, with the same columns and a row for each object."
+            )
+        try:
+            joined[name] = np.concatenate([by_split[split] for split in sizes])
+        except (TypeError, ValueError):
+            raise EmcomError(f"The arrays for '{name}' differ in type. Give every split the same type.") from None
+    return joined | {"split": np.repeat(list(sizes), list(sizes.values()))}
