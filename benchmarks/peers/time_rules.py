@@ -15,7 +15,8 @@ LENGTHS = {"switch": (6, 96), "hanabi": (12, 24)}
 
 
 def any_of(legal, draws):
-    counts = legal.cumsum(1)
+    # A product, since a cumulative sum would cost more than the switch riddle's whole step.
+    counts = legal @ jnp.triu(jnp.ones(legal.shape[1:] * 2))
     return (counts <= draws[:, None] * counts[:, -1:]).sum(1)
 
 
@@ -61,11 +62,14 @@ def steps_per_second(reset, step, observe, key_kind, lengths, seconds, *, restar
         state, rewards, done = step(state, draws, keys[0])
         if restart:
             state = jax.tree.map(lambda new, old: jnp.where(done, new, old), reset(keys[1]), state)
-        # Returned, so that the compiler cannot drop them.
         return state, (observe(state), rewards, done)
 
     def stretch(inputs):
-        return jax.lax.scan(jax.vmap(turn), jax.vmap(reset)(inputs[0]), inputs[1:])[1]
+        start = jax.vmap(reset)(inputs[0])
+        shapes = jax.eval_shape(jax.vmap(turn), start, (inputs[1][0], inputs[2][0]))[1]
+        blank = jax.tree.map(lambda shape: jnp.zeros(shape.shape, shape.dtype), shapes)
+        # Each step's observations replace the last, so they are all computed. Keeping all would time the memory.
+        return jax.lax.scan(lambda last, each: (jax.vmap(turn)(last[0], each), None), (start, blank), inputs[1:])[0]
 
     # Drawn beforehand, so that only the rules' own random numbers are timed.
     (first, draws, keys), stretches = jax.random.split(jax.random.key(0, impl=key_kind), 3), lengths[1] // length
