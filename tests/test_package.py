@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -26,3 +27,8 @@ def test_a_wheel_holds_every_file_and_works_outside_the_checkout(tmp_path):
 
 def test_every_public_name_loads():
     assert all(callable(getattr(emcom, name)) for name in emcom.__all__)
+
+
+def test_the_version_is_the_projects(command):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert (emcom.__version__, command("--version")[:2]) == (version, (0, f"emcom {version}\n"))

@@ -86,6 +86,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("emcom")
     if name not in _HOMES:
         raise AttributeError(f"module 'emcom' has no attribute '{name}'")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -18,4 +18,4 @@ def suggest(name: str, known: Iterable[str]) -> str:
     by_lower = {known_name.lower(): known_name for known_name in names}
     if near := get_close_matches(name.lower(), by_lower, n=1):
         return f"Did you mean '{by_lower[near[0]]}'?"
-    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+    return f"Choose from: {', '.join(names[:20])}{f' and {len(names) - 20:,} more' if len(names) > 20 else ''}."

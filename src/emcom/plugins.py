@@ -4,6 +4,8 @@ import hashlib
 import importlib
 import inspect
 import sys
+import sysconfig
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
@@ -35,7 +37,7 @@ def load_plugin(name: str, noun: str, base: type | tuple[type, ...] | None = Non
     except (ImportError, AttributeError, OSError, SyntaxError, TypeError, ValueError) as error:
         raise EmcomError(
             f"Cannot load the {noun} '{name}': {error}. Name it as file.py:Name, or as module:Name with the module "
-            "on PYTHONPATH."
+            "on PYTHONPATH. A run looks for its files from the working folder, as when it was trained."
         ) from None
     if base is None:
         if not callable(found):
@@ -63,6 +65,14 @@ def _from_file(place: str) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def fault_in_own_code(error: BaseException) -> str:
+    """An exception in a line, with the last place in its traceback that is neither emcom's nor a library's."""
+    theirs = str(Path(__file__).parent), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<"
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(theirs)]
+    place = f" It is in {Path(frames[-1].filename).name}, line {frames[-1].lineno}: {frames[-1].line}" if frames else ""
+    return f"{type(error).__name__}: {str(error).partition(chr(10))[0].rstrip('.')}.{place}"
 
 
 def built(part: Any, name: str, key: str, *arguments: Any, **options: Any) -> Any:

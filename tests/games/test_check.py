@@ -1,5 +1,6 @@
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
 import emcom
@@ -63,6 +64,17 @@ def test_sound_games_pass(game):
             "rewards are finite",
         ),
         ({"legal": lambda self, state: jnp.zeros((2, 2), bool)}, "some action is legal"),
+        ({"reset": lambda self, key: jnp.asarray(np.random.default_rng().random(2))}, "do not come from its `key`"),
+        ({"reset": lambda self, key: jnp.ones(2) * np.random.default_rng().random()}, "do not come from its `key`"),
+        ({"actions": lambda self: emcom.Discrete(2)}, "no @property"),
+        ({"observe": lambda self, state: {}["sate"]}, r"KeyError: 'sate'\. It is in test_check\.py, line \d+: "),
+        (
+            {
+                "reset": lambda self, key: np.zeros(2, np.float32),
+                "observe": lambda self, state: state[:, None] * bool(state[0]),
+            },
+            "Python branch.*test_check.py",
+        ),
     ],
 )
 def test_faults_are_named(methods, fault):

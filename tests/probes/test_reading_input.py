@@ -10,7 +10,7 @@ from emcom.channels.signals import Bits, Sequence, Vector
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
 from emcom.probes.messages import as_lists, read_messages, spell
-from emcom.probes.talking.meanings import Catalogue
+from emcom.probes.talking.meanings import Catalogue, read_codes
 
 SIGNAL = Sequence(4, 9)
 FEATURES = np.float32([[0.5, 0, 1], [0.25, 0, 1], [0.75, 1, 0]])
@@ -33,6 +33,22 @@ def test_lists_text_and_padded_rows_are_the_same_messages(messages, junk):
     padded = read_messages(messages, SIGNAL)
     for form in (messages, ended, list(map(spell, ended)), padded):
         assert as_lists(read_messages(form, SIGNAL)) == messages
+
+
+@pytest.mark.parametrize(
+    ("meaning", "codes"),
+    [
+        ({"legs": 2, "weight": 2, "coat": 1}, [1, 1, 1]),
+        ({"legs": "4", "weight": "0.9", "coat": "FUR"}, [2, 0, 0]),
+        ([4.0, 61, "fur"], [2, 2, 0]),
+        ([2, 2, 1], [2, 2, 1]),
+    ],
+)
+def test_a_number_beside_names_is_a_value_and_in_a_plain_list_a_code(meaning, codes):
+    names = {"legs": ("0", "2", "4"), "weight": ("up to 0.9", "0.9 to 60", "over 60"), "coat": ("fur", "scales")}
+    assert read_codes(meaning, names).tolist() == codes
+    with pytest.raises(EmcomError, match="'legs' has no value 1"):
+        read_codes({"legs": 1}, names)
 
 
 def test_zero_is_a_value_among_bits_and_real_numbers():

@@ -106,9 +106,9 @@ def test_a_read_only_run_can_be_read_and_says_why_it_cannot_go_on(referential_ru
 
     # Permissions would not stop a test that runs as root.
     def refuse_writes(event, arguments):
-        if refusing and event == "open" and str(arguments[0]).startswith(str(folder)):
-            if arguments[2] & (os.O_WRONLY | os.O_RDWR):
-                raise OSError(30, "Read-only file system")
+        writes = refusing and event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if writes and str(arguments[0]).startswith(str(folder)):
+            raise OSError(30, "Read-only file system")
 
     sys.addaudithook(refuse_writes)
     try:

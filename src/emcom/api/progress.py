@@ -35,7 +35,7 @@ def progress_bar(name: str, total: int, *, quiet: bool) -> Iterator[Watcher]:
 
     def watch(update: int, score: float | None) -> None:
         nonlocal logged
-        status = "" if score is None else f"score {score:.3f}"
+        status = "" if score is None else f"last score {score:.3f}"
         bar.update(task, completed=update, status=status)
         if not live and (time.monotonic() - logged > _LOG_SECONDS or update == total):
             logged, left = time.monotonic(), bar.tasks[0].time_remaining

@@ -102,6 +102,7 @@ class Run:
         `callback` and `tensorboard` are as in `train`, and get the points after that checkpoint.
         """
         from emcom.api.finishing import finish
+        from emcom.api.progress import say
         from emcom.settings.sections import TrainSettings
         from emcom.settings.validation import validate_section
         from emcom.training.checkpoint import read_checkpoint
@@ -118,6 +119,8 @@ class Run:
                 if updates < done:
                     raise EmcomError(f"{self.path} has had {done} updates already. --updates is the new total.")
                 self.settings["train"]["updates"] = updates
+            if folder.results_are_current:
+                say("This run has had all its updates. --updates gives it a new total.", quiet=quiet)
             vars(self).pop("experiment", None)
             experiment = self.experiment
             write_json(folder.info_path, folder.info)

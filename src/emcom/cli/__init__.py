@@ -2,9 +2,11 @@
 
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
+import emcom
 from emcom.cli import analyze, embed, export, recipes, replay, runs, studies, talk, teach
 from emcom.errors import EmcomError, Interrupted
 
@@ -16,6 +18,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"emcom {emcom.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 app.command("list")(recipes.list_all)
 app.command()(recipes.show)
 app.command()(runs.train)

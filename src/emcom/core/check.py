@@ -1,20 +1,23 @@
 """Checks that a game keeps the contract that training relies on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import ClosedJaxpr, Literal
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
-from emcom.core.game import Continuous, Game, OneShotGame, SteppedGame
+from emcom.core.game import Continuous, Discrete, Game, OneShotGame, SteppedGame
 from emcom.core.rollout import advance
 from emcom.core.samplers import any_legal
 from emcom.errors import EmcomError
+from emcom.plugins import fault_in_own_code
 
-_EPISODES = 64
+_EPISODES, _TRACES = 64, 4
 
 
 def key_shape() -> Any:
@@ -33,15 +36,47 @@ def check_game(game: Game) -> None:
 def check_shapes(game: Game) -> None:
     """The part of `check_game` that compiles nothing."""
     _require(isinstance(game, OneShotGame | SteppedGame), game, "it is neither a SteppedGame nor a OneShotGame")
-    check: Callable[..., None] = _round_shapes if isinstance(game, OneShotGame) else _step_shapes
+    _require(
+        isinstance(game.actions, Discrete | Continuous),
+        game,
+        "`actions` is no @property that gives a Discrete or a Continuous",
+    )
+    check: Callable[..., Any] = _round_shapes if isinstance(game, OneShotGame) else _step_shapes
     traced = jax.tree.map(lambda leaf: np.asarray(leaf, np.float32) if isinstance(leaf, float) else leaf, game)
+    with explaining_faults(type(game).__name__):
+        # A new function each time, so that JAX traces it again.
+        programs = [eqx.filter_make_jaxpr(lambda *given: check(*given))(traced, key_shape())[0] for _ in range(_TRACES)]
+    _require(
+        len({*map(_constants, programs)}) == 1,
+        game,
+        "it draws random numbers that do not come from its `key`, so every episode would get the same. Use jax.random",
+    )
+
+
+def _constants(program: ClosedJaxpr) -> tuple[bytes, ...]:
+    inputs = (value for step in program.eqns for value in step.invars)
+    literals = [value.val for value in (*inputs, *program.jaxpr.outvars) if isinstance(value, Literal)]
+    return tuple(np.asarray(value).tobytes() for value in (*literals, *program.consts) if not _is_key(value))
+
+
+def _is_key(value: Any) -> bool:
+    return isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+
+
+@contextmanager
+def explaining_faults(part: str) -> Iterator[None]:
+    """Turns what goes wrong in tracing the user's code into one message that names the line."""
     try:
-        eqx.filter_eval_shape(check, traced, key_shape())
+        yield
+    except EmcomError:
+        raise
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise EmcomError(
-            f"{type(game).__name__} uses a traced value (the state, an action or a real-valued setting) in a "
-            f"Python branch, a size or a NumPy call. Use jnp.where and fixed shapes. {str(error).splitlines()[0]}"
+            f"{part} uses a traced value (the state, an action or a real-valued setting) in a Python branch, a size "
+            f"or a NumPy call. Use jnp.where and fixed shapes. {fault_in_own_code(error)}"
         ) from error
+    except Exception as error:
+        raise EmcomError(f"{part} fails with {fault_in_own_code(error)}") from error
 
 
 def _require(holds: bool, game: Game, fault: str) -> None:
@@ -53,7 +88,7 @@ def _require_shape(game: Game, name: str, value: Any, shape: tuple[int, ...]) ->
     _require(jnp.shape(value) == shape, game, f"{name} has shape {jnp.shape(value)} and should have {shape}")
 
 
-def _round_shapes(game: OneShotGame, key: PRNGKeyArray) -> None:
+def _round_shapes(game: OneShotGame, key: PRNGKeyArray) -> PyTree:
     round, answers = game.draw(key), game.actions.shape
     _require(1 <= round.speaker_view.ndim <= 4, game, "speaker_view should be a vector, a picture or a stack")
     _require_shape(game, "the target", round.target, answers[:-1])
@@ -65,11 +100,16 @@ def _round_shapes(game: OneShotGame, key: PRNGKeyArray) -> None:
     _require_shape(game, "legal()", game.legal(), answers)
     _require_shape(game, "reward()", game.reward(round, round.target), ())
     _require("score" in game.measure(round, round.target), game, "measure() gives no score")
+    return jax.tree.map(jnp.asarray, round)
 
 
-def _step_shapes(game: SteppedGame, key: PRNGKeyArray) -> None:
+def _step_shapes(game: SteppedGame, key: PRNGKeyArray) -> PyTree:
     _require(min(game.agents, game.steps) >= 1, game, "it needs at least one agent and one step")
-    state, agents = game.reset(key), game.agents
+    # As in play, even what starts as a constant is traced.
+    state, agents = (
+        jax.tree.map(lambda leaf: jax.lax.optimization_barrier(jnp.asarray(leaf)), game.reset(key)),
+        game.agents,
+    )
     for view in jax.tree.leaves(game.observe(state)):
         _require(view.shape[:1] == (agents,), game, f"observe() should lead with an axis of {agents} agents")
     _require_shape(game, "legal()", game.legal(state), (agents, *game.actions.shape))
@@ -86,6 +126,7 @@ def _step_shapes(game: SteppedGame, key: PRNGKeyArray) -> None:
         was, now = (f"{jnp.result_type(array)}{list(jnp.shape(array))}" for array in (old, new))
         _require(was == now, game, f"step() changes state{jax.tree_util.keystr(path)} from {was} to {now}")
     _require("score" in game.measure(after, rewards), game, "measure() gives no score")
+    return jax.tree.map(jnp.asarray, (after, rewards))
 
 
 def _random_actions(game: SteppedGame, state: PyTree, key: PRNGKeyArray) -> Array:

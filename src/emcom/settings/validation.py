@@ -32,4 +32,4 @@ def unknown_key(key: str, siblings: list[str]) -> EmcomError:
     elsewhere = [f"{section}.{name}" for section, model in SECTIONS.items() if name in model.model_fields]
     if elsewhere:
         return EmcomError(f"There is no setting '{key}'. Did you mean '{elsewhere[0]}'?")
-    return EmcomError(f"There is no setting '{key}'. {suggest(key, siblings)}")
+    return EmcomError(f"There is no setting '{key}'. {suggest(key, siblings)} `emcom show RECIPE` lists them.")

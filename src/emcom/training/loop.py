@@ -72,8 +72,10 @@ class Loop:
                 self.timing["episodes"] += (last - first) * settings.batch * len(self.seeds)
                 history.update = last
                 self._at_milestone()
-                watch(last, self.score)
+                if last < settings.updates:
+                    watch(last, self.score)
             self._save(self.trainer.on_host(), closing=True)
+            watch(history.update, self.score)
             if stop.is_set():
                 raise KeyboardInterrupt
 

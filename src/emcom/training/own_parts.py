@@ -6,6 +6,7 @@ import equinox as eqx
 import jax
 import numpy as np
 
+from emcom.core.check import explaining_faults
 from emcom.errors import EmcomError
 from emcom.training.compiling import as_inputs, seed_key
 from emcom.training.experiment import Experiment
@@ -25,10 +26,5 @@ def check_own_parts(experiment: Experiment) -> None:
                 f"The agent's field {jax.tree_util.keystr(path)} holds no real numbers, so cannot be trained. "
                 "Declare it with equinox.field(static=True)."
             )
-    try:
+    with explaining_faults("One of your own parts"):
         eqx.filter_eval_shape(one_update, experiment.inputs, as_inputs(experiment.learner), team)
-    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
-        raise EmcomError(
-            "One of your own parts uses a traced value in a Python branch, a size or a NumPy call. Use jnp.where and "
-            f"fixed shapes. {' '.join(str(error).splitlines()[:2])}"
-        ) from error

@@ -57,7 +57,10 @@ def briefing(rules: Rules, table: Table) -> list[str]:
     discards = [card_name(rules, card) for card in np.repeat(range(rules.kinds), rules.copies - table.left - played)]
     lines = [f"{standing(rules, table)} Fireworks: {piles}.", f"Discarded: {', '.join(discards) or 'nothing'}."]
     for seats, (cards, could_be, _) in enumerate(zip(*table.hands, strict=True)):
-        lines.append(f"The hand of player +{seats}, with what it has been told:" if seats else "Your hand:")
+        player = f"player {(table.time + seats) % rules.players + 1}" + f" (+{seats})" * (seats > 1)
+        lines.append(
+            f"The hand of {player}, with what it could be by the hints:" if seats else "Your hand, by the hints:"
+        )
         for slot in np.flatnonzero(cards != EMPTY):
             told = hinted(rules, could_be[slot])
             lines.append(
@@ -76,7 +79,7 @@ def describe_move(rules: Rules, table: Table, action: int, players: Sequence[str
     seats = int(to[0]) if to else 1
     slots = np.flatnonzero(holds(rules.hint_masks[hint_names(rules).index(name)], table.hands.cards[seats])) + 1
     told = players[(int(table.time) + seats) % rules.players]
-    return f"tells {told} which cards are {name}: {', '.join(map(str, slots))}"
+    return f"tells {told} which cards are {name}: card {' and card '.join(map(str, slots))}"
 
 
 def picture(rules: Rules, table: Table, belief: Float[np.ndarray, "players hand kinds"], last: str) -> dict[str, Any]:

@@ -149,7 +149,7 @@ def collect(sample: Sample, most_objects: int | None = MOST_ANALYSED) -> Utteran
         else "one turn to speak"
     )
     played = f"{sample.batches * BATCH:,} fresh episodes"
-    cut = f"the first {MOST_ANALYSED:,} of " if len(rows) == MOST_ANALYSED else "all those of "
+    cut = f"the first {MOST_ANALYSED:,} messages of " if len(rows) == MOST_ANALYSED else "all those of "
     return replace(rows, note=f"A message is {unit}. These are {cut}{played}.")
 
 

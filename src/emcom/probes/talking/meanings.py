@@ -1,5 +1,7 @@
 """Meanings as users write them, and what a network must see for each."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from numbers import Integral, Real
@@ -19,9 +21,13 @@ _LONGEST_DESCRIPTION = 100
 
 
 def read_codes(meaning: Any, names: Names) -> Int[np.ndarray, " attributes"]:
-    """A meaning given as a code or a value's name for each attribute, or as a mapping for some."""
+    """A meaning given as a code or a value for each attribute, or as a mapping for some.
+
+    A plain list of numbers is codes. Among names, a number is a value of an attribute that has numbers for values.
+    """
     if not names:
         raise EmcomError("This game's meanings have no attributes. Give rows= or features= in their place.")
+    are_codes = False
     if not isinstance(meaning, Mapping):
         values = [meaning] if isinstance(meaning, Real) else batch_of(meaning, "values")
         if len(values) != len(names):
@@ -29,11 +35,12 @@ def read_codes(meaning: Any, names: Names) -> Int[np.ndarray, " attributes"]:
                 f"The meaning {brief(meaning)} needs one value for each of the {len(names)} attributes: "
                 f"{', '.join(names)[:200]}."
             )
-        meaning = dict(zip(names, values, strict=True))
+        meaning, are_codes = dict(zip(names, values, strict=True)), all(isinstance(each, Real) for each in values)
     for attribute in meaning:
         if attribute not in names:
             raise EmcomError(f"There is no attribute {brief(attribute)}. {suggest(str(attribute), names)}")
-    return np.array([_code(name, meaning[name], values) if name in meaning else ANY for name, values in names.items()])
+    read = _checked_code if are_codes else _code
+    return np.array([read(name, meaning[name], values) if name in meaning else ANY for name, values in names.items()])
 
 
 def describe_codes(codes: Int[np.ndarray, " attributes"], names: Names) -> str:
@@ -42,10 +49,29 @@ def describe_codes(codes: Int[np.ndarray, " attributes"], names: Names) -> str:
 
 
 def _code(attribute: str, value: Any, values: Sequence[str]) -> int:
-    if isinstance(value, str):
-        if value in values:
-            return values.index(value)
-        raise EmcomError(f"'{attribute}' has no value {brief(value)}. {suggest(value, values)}")
+    if isinstance(value, str) and value in values:
+        return values.index(value)
+    number, numbers = _number(value), list(map(_number, values))
+    if number is not None and values[0].startswith("up to "):
+        edges = [edge for name in values if " to " in name and (edge := _number(name.rpartition(" ")[2])) is not None]
+        return bisect_left(edges, number)
+    if number is not None and number in numbers:
+        return numbers.index(number)
+    if isinstance(value, str) and len(alike := [name for name in values if name.casefold() == value.casefold()]) == 1:
+        return values.index(alike[0])
+    if isinstance(value, str) or any(each is not None for each in numbers):
+        raise EmcomError(f"'{attribute}' has no value {brief(value)}. {suggest(str(value), values)}")
+    return _checked_code(attribute, value, values)
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return number if math.isfinite(number := float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _checked_code(attribute: str, value: Any, values: Sequence[str]) -> int:
     if isinstance(value, Real) and 0 <= float(value) < len(values) and float(value).is_integer():
         return int(float(value))
     raise EmcomError(f"'{attribute}' takes a code from 0 to {len(values) - 1} or a value's name, not {brief(value)}.")
@@ -119,7 +145,8 @@ class Catalogue:
     def _named(self, name: str) -> int:
         if not self._by_name:
             raise EmcomError(f"These objects have no names, so {brief(name)} is none. Give values or a row.")
-        rows = self._by_name.get(name, [])
+        alike = (rows for known, rows in self._by_name.items() if known.casefold() == name.casefold())
+        rows = self._by_name.get(name) or [row for rows in alike for row in rows]
         if not rows:
             single = dict.fromkeys(known for names in self.objects.names or () for known in names)
             raise EmcomError(f"No object is called {brief(name)}. {suggest(name, single)}")
@@ -139,7 +166,9 @@ class Catalogue:
     def _only(self, rows: list[int], shared: str) -> int:
         if len(rows) > 1:
             some = ", ".join(map(str, rows[:5]))
-            raise EmcomError(f"{len(rows):,} objects have {shared}. Say more, or give a row, such as {some}.")
+            raise EmcomError(
+                f"{len(rows):,} objects have {shared}. Say more if you can, or give a row, such as {some}."
+            )
         return rows[0]
 
     def _one_hot(self, codes: Int[np.ndarray, "rows attributes"]) -> Float[np.ndarray, "rows features"]:
