@@ -34,6 +34,11 @@ def test_hostile_names_stay_text_and_fit_a_phone(visit, hostile_pages, kind):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
+def test_a_claims_figures_are_in_view_on_a_phone(visit, hostile_pages):
+    page = visit(hostile_pages["comparison"], width=390)
+    assert page.eval_on_selector("#claims .scroll", "box => box.scrollWidth <= box.clientWidth")
+
+
 def test_an_arm_links_to_its_own_report(visit, hostile_pages):
     page = visit(hostile_pages["comparison"])
     assert page.eval_on_selector("td a", "link => link.href") == hostile_pages["run"].as_uri()

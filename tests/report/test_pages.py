@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -11,6 +12,8 @@ from emcom.errors import EmcomError
 from emcom.report.charts import Line, line_chart, seed_lines
 from emcom.report.comparison import write_comparison
 from emcom.report.run import write_report
+from emcom.report.study_charts import as_file, study_chart
+from emcom.runs.files import write_json
 
 
 def table_rows(page):
@@ -76,9 +79,39 @@ def test_a_bare_run_has_no_empty_parts(make_run, score):
     run = make_run(scores=[score], mute=None, shuffle=None, reference=[None] * 3, channel={"signal": "none"})
     run.language_path.write_text("[null]")
     page = write_report([run])
-    assert "replay" not in sections(page)
-    assert page.read_text(encoding="utf-8").count("<figure") == (0 if score is None else 2)
+    assert not {"replay", "controls"} & set(sections(page))
+    assert page.read_text(encoding="utf-8").count("<figure") == (0 if score is None else 1)
     assert not re.search("held-out|None|nan|really used", words(page))
+
+
+def test_references_share_a_line_when_equal_and_stay_off_the_held_out_chart(make_run):
+    page = write_report([make_run(holdout=[0.6, 0.5, 0.4], reference=(0.2, 0.2, 1.0))])
+    training, held_out, _ = re.findall("<figure.*?</figure>", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    assert "chance and best silent policy 0.200" in training
+    assert "chance" not in held_out
+
+
+def test_a_return_that_repeats_the_score_is_left_out(make_run):
+    run = make_run()
+    summary = run.summary
+    write_json(run.summary_path, summary | {"metrics": dict.fromkeys(("score", "return"), summary["metrics"]["score"])})
+    assert "metrics" not in sections(write_report([run]))
+
+
+def test_a_findings_long_line_is_averaged_and_shown_beside_its_text(make_run):
+    run, shared = make_run(), {"section": "Lengths", "seed": 0}
+    chart = {"text": "By rank.", "lines": {"": [0, 6] * 500}, "axes": ["rank", "symbols"]}
+    write_json(run.findings_path, [shared | {"text": "In words."}, shared | chart])
+    assert re.search("By rank. The line joins the means .*In words.", words(write_report([run])))
+
+
+def test_a_study_chart_has_fractions_on_its_axis_and_its_file_keeps_the_legend():
+    chart = {"title": "Talk", "label": "bits", "x_label": "price", "over_training": False}
+    rows = {x: {"per_seed": [1, None], "mean": 1} for x in ("0", "0.8", "0.2")}
+    assert ">0.4</text>" in study_chart(chart | {"rows": rows})
+    rows = {"private": {"updates": [0, 2000], "means": [0, None]}}
+    drawing = ElementTree.fromstring(as_file(chart | {"x_label": None, "over_training": True, "rows": rows}))
+    assert {"private", "bits", "updates"} <= set(drawing.itertext())
 
 
 def test_a_report_needs_no_heavy_library(make_run):

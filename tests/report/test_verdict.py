@@ -7,7 +7,7 @@ from rich.console import Console
 
 from emcom.cli.results import print_results
 from emcom.report.verdict import verdict
-from emcom.report.wording import lead, listed, number
+from emcom.report.wording import lead, listed, metric_name, number
 
 SILENT = {"signal": "none"}
 
@@ -64,16 +64,21 @@ def test_using_the_channel_is_not_enough_without_beating_silence(said):
 @pytest.mark.parametrize(
     ("score", "holdout", "conclusion"),
     [
-        (0.98, 0.97, "They generalise."),
-        (0.90, 0.95, "They generalise."),
-        (0.98, 0.75, "They partly memorise."),
-        (0.98, 0.25, "They mostly memorise."),
+        (0.98, 0.97, "do about as well on held-out"),
+        (0.58, 0.79, "do better on held-out"),
+        (0.98, 0.75, "do worse on held-out"),
+        (0.98, 0.25, "do much worse on held-out"),
         (0.21, 0.21, "too little to judge"),
     ],
 )
-def test_memorising_is_judged_by_the_gain_over_chance(said, score, holdout, conclusion, shift):
+def test_the_held_out_score_is_judged_by_the_gain_over_chance(said, score, holdout, conclusion, shift):
     reference = (0.2 + shift, None, 1 + shift)
     assert conclusion in said(scores=[score + shift] * 3, holdout=[holdout + shift] * 3, reference=reference)
+
+
+def test_a_clear_but_tiny_effect_of_the_channel_is_called_little(said):
+    assert "shuffled, the agents keep 98% of" in said(scores=[662], mute=[648], shuffle=[650], reference=(9, None, 689))
+    assert "little" not in said(scores=[0.74], mute=[0.4], shuffle=[0.3])
 
 
 def test_a_diverged_seed_is_named_and_still_counted(said):
@@ -154,6 +159,16 @@ def test_names_reach_the_terminal_as_text(describe):
 )
 def test_numbers(value, text):
     assert number(value) == text
+
+
+def test_metric_keys_become_words():
+    names = {
+        "a_partner_bits": "A: partner bits",
+        "cross_entropy_v0": "cross-entropy V0",
+        "holdout_return": "held-out return",
+        "area_v2_share": "area v2 share",
+    }
+    assert {key: metric_name(key) for key in names} == names
 
 
 def test_long_lists_are_cut_short():

@@ -106,6 +106,8 @@ def _leader(ranked: Sequence[Arm], where: str) -> str:
     evidence = f"The highest mean is {estimate(best.run.score)}, from {best.name}."
     if not close:
         return f"One arm is clearly ahead{where}. {evidence}"
+    if not best.run.score["ci95"]:
+        return f"No arm is clearly ahead{where}. {evidence} Telling arms apart takes several `--seeds`."
     return f"No arm is clearly ahead{where}. {evidence} These seeds do not separate it from {listed(close, 4)}."
 
 
@@ -154,7 +156,9 @@ def _charts(arms: Sequence[Arm], references: Mapping[str, float | None]) -> list
             lines += curve if len(arms) <= MOST_PAIRED else curve[-1:]
     lines.sort(key=lambda line: line.style == "faint")
     score_name = arms[0].run.score_name
-    caption = "A thick line is an arm's mean." + (" A thin line is one seed." if len(arms) <= MOST_PAIRED else "")
+    caption = ""
+    if any(len(arm.run.seeds) > 1 for arm in arms):
+        caption = "A thick line is an arm's mean." + (" A thin line is one seed." if len(arms) <= MOST_PAIRED else "")
     shown = arms if few else ranked
     scores = dot_chart(
         {arm.name: arm.run.score for arm in shown},

@@ -13,7 +13,7 @@ from emcom.metrics import readings
 from emcom.metrics.analysis import Analysis
 from emcom.metrics.evolution import EntropyEvolution
 from emcom.plurals import counted
-from emcom.report.charts import COLOURS, Line, drawing, line_chart, seed_lines, to_figure
+from emcom.report.charts import COLOURS, Line, line_chart, mean_lines, seed_lines
 from emcom.report.page import render, write_page
 from emcom.runs.files import write_json, writing
 
@@ -108,15 +108,10 @@ def _training_charts(curves: Curves) -> list[Markup]:
     charts = []
     heard = sorted(int(name[8:]) for name in curves if name.startswith("entropy_") and name[8:].isdigit())
     chosen = sorted({heard[round(place)] for place in np.linspace(0, len(heard) - 1, 6)}) if heard else []
-    lines = [
-        line
-        for count, colour in zip(chosen, COLOURS, strict=False)
-        for line in seed_lines(curves, f"entropy_{count}", f"H{count}", colour)[-1:]
-    ]
-    if lines:
+    if lines := mean_lines(curves, {f"entropy_{count}": f"after {count}" for count in chosen}):
         caption = (
-            "Ht is the doubt left after t symbols, or in a stepped game t steps, as a mean over seeds. "
-            "This and the next charts come from each point's own episodes, which hold no withheld meaning."
+            "The doubt left after so many symbols, or steps in a stepped game, as a mean over seeds. "
+            "Charts of training come from each point's own episodes, which hold no withheld meaning."
         )
         title = "Entropy evolution in training"
         charts.append(line_chart(lines, x_label="updates", y_label="bits", title=title, caption=caption))
@@ -134,12 +129,6 @@ def _zipf_chart(analyses: Mapping[str, Analysis]) -> list[Markup]:
     series = [np.array(one.frequency_by_rank) for one in analyses.values() if len(one.frequency_by_rank) > 4]
     if not any(points[0, 1] >= 10 * points[-1, 1] for points in series):
         return []
-    with drawing() as axes:
-        for points in series:
-            axes.loglog(*points.T, color=COLOURS[0], linewidth=2.2 if len(series) == 1 else 1, alpha=0.8)
-        axes.set(xlabel="rank of the message", ylabel="uses")
-        axes.minorticks_off()
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter("{x:,g}")
-        axes.grid(axis="y")
-        return [to_figure(axes, "Message frequencies", "A straight line is Zipf's law.")]
+    lines = [Line(points[:, 0], points[:, 1], style="faint" if len(series) > 3 else "solid") for points in series]
+    title, caption = "Message frequencies", "Both axes are logarithmic, so a straight line is Zipf's law."
+    return [line_chart(lines, x_label="rank of the message", y_label="uses", title=title, caption=caption, log=True)]

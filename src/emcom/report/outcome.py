@@ -68,6 +68,11 @@ class Outcome:
         }
 
     @property
+    def deciding_control(self) -> str:
+        """The control that a communicating seed must beat."""
+        return "shuffle" if "shuffle" in self.controls else "mute"
+
+    @property
     def scores(self) -> dict[str, Result]:
         """The score, the held-out score and the controls, under the names that readers see."""
         holdout = {"holdout_score": self.holdout} if self.holdout else {}

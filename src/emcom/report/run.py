@@ -11,9 +11,9 @@ from markupsafe import Markup
 
 from emcom.errors import EmcomError
 from emcom.plurals import counted
-from emcom.report.charts import COLOURS, dot_chart, grid_chart, line_chart, seed_lines
+from emcom.report.charts import COLOURS, dot_chart, grid_chart, line_chart, mean_lines, seed_lines
 from emcom.report.findings import sections
-from emcom.report.outcome import Outcome
+from emcom.report.outcome import Outcome, Result
 from emcom.report.page import page_path, write_page
 from emcom.report.verdict import verdict
 from emcom.report.wording import interval, metric_name, number
@@ -48,11 +48,6 @@ def write_report(folders: Sequence[RunFolder], out: Path | None = None) -> Path:
 
 def _write_run(folder: RunFolder, out: Path) -> Path:
     run, curves, findings = Outcome(folder.info, folder.summary), folder.curves, folder.findings
-    others = {
-        metric_name(key): result
-        for key, result in run.summary["metrics"].items()
-        if result and metric_name(key) not in run.scores
-    }
     return write_page(
         out,
         "run.html",
@@ -63,7 +58,7 @@ def _write_run(folder: RunFolder, out: Path) -> Path:
         tiles=_tiles(run),
         curve_charts=_curve_charts(run, curves),
         score_chart=_score_chart(run),
-        others=others,
+        others=_other_measurements(run),
         language=_language(folder, curves),
         replays=plain([replay for replay in folder.replays if replay and replay.get("frames")]),
         protocols=[finding for finding in findings if finding and "tree" in finding],
@@ -78,11 +73,21 @@ def _write_run(folder: RunFolder, out: Path) -> Path:
     )
 
 
+def _other_measurements(run: Outcome) -> dict[str, Result]:
+    metrics = {key: result for key, result in run.summary["metrics"].items() if result}
+    for prefix in ("", "holdout_"):
+        # In many games the return is the score under another name.
+        if metrics.get(f"{prefix}return", {}).get("per_seed") == metrics.get(f"{prefix}score", {}).get("per_seed"):
+            metrics.pop(f"{prefix}return", None)
+    return {metric_name(key): result for key, result in metrics.items() if metric_name(key) not in run.scores}
+
+
 def _tiles(run: Outcome) -> list[tuple[str, Any, str]]:
-    tiles = [("communicate", run.share, "seeds")] if run.can_signal else []
+    several = len(run.seeds) > 1
+    tiles = [("communicate", run.share, "seeds" if several else "")] if run.can_signal else []
     for name, result in run.scores.items():
         spread = interval(result["ci95"]) if result["ci95"] else counted(result["n"], "seed")
-        tiles.append((name, result["mean"], spread))
+        tiles.append((name, result["mean"], spread if several else ""))
     return tiles
 
 
@@ -97,7 +102,8 @@ def _curve_charts(run: Outcome, curves: Curves) -> list[Markup]:
             lines,
             x_label="updates",
             y_label=run.score_name,
-            references=run.references,
+            # Held-out rounds may have other odds than the references were worked out for.
+            references=run.references if column == "score" else None,
             title=title,
             caption=caption,
         )
@@ -107,21 +113,20 @@ def _curve_charts(run: Outcome, curves: Curves) -> list[Markup]:
 
 
 def _measure_charts(run: Outcome, curves: Curves) -> list[Markup]:
-    charts = []
-    for title, columns in run.about.get("charts", {}).items():
-        each = zip(columns, COLOURS, strict=False)
-        if lines := [
-            line for name, colour in each for line in seed_lines(curves, name, metric_name(name), colour)[-1:]
-        ]:
-            charts.append(line_chart(lines, x_label="updates", y_label="mean over seeds", title=title))
-    return charts
+    caption = "A line is the mean over seeds." if len(run.seeds) > 1 else ""
+    return [
+        line_chart(lines, x_label="updates", y_label="", title=title, caption=caption)
+        for title, columns in run.about.get("charts", {}).items()
+        if (lines := mean_lines(curves, {name: metric_name(name) for name in columns}))
+    ]
 
 
 def _score_chart(run: Outcome) -> Markup | None:
     if run.score["mean"] is None:
         return None
     colours = [SCORE_COLOURS.get(name, CONTROL_COLOUR) for name in run.scores]
-    return dot_chart(run.scores, x_label=run.score_name, references=run.references, colours=colours)
+    caption = "The reference scores are for the meanings of training." if run.holdout else ""
+    return dot_chart(run.scores, x_label=run.score_name, references=run.references, colours=colours, caption=caption)
 
 
 def _language(folder: RunFolder, curves: Curves) -> Markup | None:

@@ -2,38 +2,32 @@
 
 import re
 from collections.abc import Mapping
-from itertools import cycle
 from typing import Any
 
-import numpy as np
 from markupsafe import Markup
 
-from emcom.report.charts import COLOURS, dot_chart, drawing, to_figure
+from emcom.report.charts import WIDTH, Line, coloured, dot_chart, line_chart
 
 
-def study_chart(chart: Mapping[str, Any]) -> Markup:
-    rows, title = chart["rows"], chart["title"]
-    if not (chart["x_label"] or chart["over_training"]):
+def study_chart(chart: Mapping[str, Any], legend_inside: bool = False) -> Markup:
+    rows, title, caption = chart["rows"], chart["title"], "A line is the mean over seeds."
+    if chart["over_training"]:
+        lines = coloured({name: (row["updates"], row["means"]) for name, row in rows.items()})
+    elif chart["x_label"]:
+        places = sorted(rows, key=float)
+        lines = [Line([float(x)] * len(rows[x]["per_seed"]), rows[x]["per_seed"], style="dots") for x in places]
+        lines.append(Line(list(map(float, places)), [rows[x]["mean"] for x in places]))
+        caption += " A pale dot is a seed."
+    else:
         return dot_chart(rows, x_label=chart["label"], title=title)
-    with drawing() as axes:
-        if chart["over_training"]:
-            for (name, row), colour in zip(rows.items(), cycle(COLOURS)):
-                axes.plot(row["updates"], np.array(row["means"], float), color=colour, linewidth=2.2, label=name)
-            axes.legend(frameon=False)
-        else:
-            places, means = list(map(float, rows)), [row["mean"] for row in rows.values()]
-            for place, row in zip(places, rows.values(), strict=True):
-                axes.plot(
-                    [place] * len(row["per_seed"]), np.array(row["per_seed"], float), "o", color=COLOURS[0], alpha=0.4
-                )
-            axes.plot(places, means, color=COLOURS[0], linewidth=2.2)
-        axes.set(xlabel=chart["x_label"] or "updates", ylabel=chart["label"])
-        axes.grid(axis="y")
-        return to_figure(axes, title, "A line is the mean over seeds." + " A dot is a seed." * bool(chart["x_label"]))
+    x_label, y_label = chart["x_label"] or "updates", chart["label"]
+    return line_chart(
+        lines, x_label=x_label, y_label=y_label, title=title, caption=caption, legend_inside=legend_inside
+    )
 
 
 def as_file(chart: Mapping[str, Any]) -> str:
     """The drawing alone, on white, as an SVG file."""
-    found = re.search(r'<svg[^>]*viewBox="0 0 440.*</svg>', study_chart(chart), re.DOTALL)
+    found = re.search(rf'<svg[^>]*viewBox="0 0 {WIDTH}.*?</svg>', study_chart(chart, legend_inside=True), re.DOTALL)
     assert found
     return found[0].replace("<svg", '<svg style="background: white"', 1) + "\n"

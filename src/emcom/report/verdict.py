@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from emcom.plurals import counted
-from emcom.report.outcome import Outcome, estimate
+from emcom.report.outcome import Outcome, Result, estimate
 from emcom.report.wording import listed, metric_name, number
 
 # A change smaller than this share of the gain over chance is not worth a sentence.
@@ -16,7 +16,7 @@ def verdict(info: Mapping[str, Any], summary: Mapping[str, Any]) -> list[str]:
     run = Outcome(info, summary)
     if run.score["mean"] is None:
         return [f"No seed has a score. {run.score.get('reason') or ''}".strip(), *cautions(run)]
-    findings = [f"{_headline(run)} {_standing(run)}", _channel_use(run), _memorising(run)]
+    findings = [f"{_headline(run)} {_standing(run)}", _channel_use(run), _held_out(run)]
     return [*filter(None, findings), *cautions(run)]
 
 
@@ -42,10 +42,10 @@ def _headline(run: Outcome) -> str:
         return "These agents were trained without a channel."
     learned, seeds = len(run.passing()), len(run.seeds)
     how = "" if run.has_channel else " without speech"
+    if seeds == 1:
+        return f"The agents {'' if learned else 'do not '}learn to communicate{how} in the one seed trained."
     if not learned:
         return f"The agents do not learn to communicate{how} ({run.share} seeds)."
-    if seeds == 1:
-        return f"The agents learn to communicate{how} in the one seed trained."
     return f"The agents learn to communicate{how} in {'only ' if learned <= seeds / 2 else ''}{run.share} seeds."
 
 
@@ -80,36 +80,54 @@ def _channel_use(run: Outcome) -> str | None:
         text = f"The {channel} is really used. {scores}"
     if weak := [seed for seed in using if seed not in run.passing()]:
         text += f" Yet in {_seeds(weak)} the agents do not clearly beat the best silent policy."
+    elif not idle and _adds_little(run):
+        kept, control = 1 - _share_lost(run, run.controls[run.deciding_control]), metric_name(run.deciding_control)
+        text += f" Yet it adds little: {control}, the agents keep {kept:.0%} of their gain over chance."
     return text
 
 
+def _adds_little(run: Outcome) -> bool:
+    """Enough episodes make the smallest effect clear, so its size is judged as well."""
+    if run.reference("chance") is None or not _learned_something(run) or run.deciding_control not in run.controls:
+        return False
+    return _share_lost(run, run.controls[run.deciding_control]) <= NEGLIGIBLE
+
+
 def _why_unused(run: Outcome) -> str:
-    deciding = "shuffled" if "shuffle" in run.controls else "muted"
-    text = f"No seed does clearly worse {deciding}"
+    text = f"No seed does clearly worse {metric_name(run.deciding_control)}"
     if not _learned_something(run):
         return f"{text}."
-    text += ", so however good the score looks, it does not come from what is said."
+    source = "what is said" if run.has_channel else "that signal"
+    text += f", so however good the score looks, it does not come from {source}."
     mute = run.controls.get("mute")
-    if deciding == "shuffled" and mute and run.score["mean"] - mute["mean"] > NEGLIGIBLE * _gain(run):
+    if run.deciding_control == "shuffle" and mute and _share_lost(run, mute) > NEGLIGIBLE:
         text += " The drop when muted may only show that silence is unfamiliar to the listener."
     return text
 
 
-def _memorising(run: Outcome) -> str | None:
+def _held_out(run: Outcome) -> str | None:
+    """Gives no cause: held-out rounds may have other candidates, or other odds, than those of training."""
     if run.holdout is None:
         return None
-    score, held_out = run.score["mean"], run.holdout["mean"]
-    text = f"On held-out meanings the score is {estimate(run.holdout)}, against {number(score)} on trained ones."
+    text = f"There the score is {estimate(run.holdout)}, against {number(run.score['mean'])} on those of training."
     if not _learned_something(run):
-        return f"They have learned too little to judge memorising. {text}"
-    lost = (score - held_out) / _gain(run)
+        return f"The agents have learned too little to judge by held-out meanings. {text}"
+    lost = _share_lost(run, run.holdout)
+    if lost < -NEGLIGIBLE:
+        return f"The agents do better on held-out meanings. {text} These may make an easier test."
     if lost <= NEGLIGIBLE:
-        return f"They generalise. {text}"
+        return f"The agents do about as well on held-out meanings. {text}"
     if run.holdout["n"] > 1:
         pairs = zip(run.holdout["per_seed"], run.score["per_seed"], strict=True)
         lower = sum(None not in pair and pair[0] < pair[1] for pair in pairs)
         text += f" It is lower in {lower} of {run.holdout['n']} seeds."
-    return f"They {'partly' if lost < 0.5 else 'mostly'} memorise. {text}"
+    text += " What they learned may not carry over, or these may make a harder test."
+    return f"The agents do {'' if lost < 0.5 else 'much '}worse on held-out meanings. {text}"
+
+
+def _share_lost(run: Outcome, result: Result) -> float:
+    """How much of the gain is missing from another score. The agents must have learned something."""
+    return (run.score["mean"] - result["mean"]) / _gain(run)
 
 
 def _gain(run: Outcome) -> float:

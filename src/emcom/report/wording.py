@@ -11,6 +11,13 @@ MISSING = "n/a"
 REFERENCE_NAMES = {"chance": "chance", "silent": "best silent policy", "oracle": "oracle"}
 CONTROL_NAMES = {"mute": "muted", "shuffle": "shuffled"}
 METRIC_NAMES = {"holdout_score": "held-out"}
+# Parts of a metric's key that are not plain words.
+_SPELLINGS = {
+    r"\bholdout\b": "held-out",
+    r"\bcross (?=entropy|play)": "cross-",
+    r"\bbayesian\b": "Bayesian",
+    r"\bv(?=\d$)": "V",
+}
 
 
 def number(value: float | None) -> str:
@@ -38,8 +45,11 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 
 
 def metric_name(key: str) -> str:
-    """What a reader calls a metric, a control or a reference."""
-    return {**METRIC_NAMES, **CONTROL_NAMES, **REFERENCE_NAMES}.get(key, key.replace("_", " "))
+    """What a reader calls a metric, a control or a reference. A leading `a_` or `b_` is a team."""
+    words = re.sub(r"^([ab])_", lambda team: f"{team[1].upper()}: ", key).replace("_", " ")
+    for pattern, spelling in _SPELLINGS.items():
+        words = re.sub(pattern, spelling, words)
+    return {**METRIC_NAMES, **CONTROL_NAMES, **REFERENCE_NAMES}.get(key, words)
 
 
 def flat_settings(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:

@@ -9,7 +9,8 @@
   const SIZE = 480;
   const INK = "#1c2430";
   const COORDINATES = ["x", "y", "to_x", "to_y", "radius"];
-  const TINTS = ["#cfe6f5", "#fbdcc2", "#c9ecdf", "#f3d9e8", "#f8f0b4", "#dcd8f5", "#e0e4ea"];
+  const TINTS = ["#cfe6f5", "#fbdcc2", "#c9ecdf", "#f3d9e8", "#f8f0b4", "#dcd8f5"];
+  const UNTINTED = "#e0e4ea";
 
   let episode, scale, tints;
   let position = 0; // In steps, and fractional while playing.
@@ -67,7 +68,7 @@
   function word(text) {
     const node = html("span", text || "·");
     node.className = text ? "word" : "silence";
-    if (text) node.style.background = tints.get(text);
+    if (text) node.style.background = tints.get(text) ?? UNTINTED;
     return node;
   }
 
@@ -133,8 +134,11 @@
     slider.max = lastStep();
     part(".key").textContent = episode.legend ?? "";
 
-    const words = [...new Set(episode.frames.flatMap((frame) => frame.said ?? []))].filter(Boolean);
-    tints = new Map(words.map((text, index) => [text, TINTS[index % TINTS.length]]));
+    const uses = new Map();
+    for (const text of episode.frames.flatMap((frame) => frame.said ?? [])) uses.set(text, (uses.get(text) ?? 0) + 1);
+    const words = [...uses.keys()].filter(Boolean).sort((a, b) => uses.get(b) - uses.get(a));
+    // Only the commonest get a tint, since words that shared one would look the same.
+    tints = new Map(TINTS.map((tint, index) => [words[index], tint]));
     part(".speech").hidden = part(".symbols").hidden = !words.length;
     const row = (name, content) =>
       html("tr", html("th", name), ...episode.frames.map((frame, step) => html("td", content(frame, step))));
