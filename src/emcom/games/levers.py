@@ -25,7 +25,7 @@ class Levers(SteppedGame):
     """A few agents from a large pool, each knowing only its own number, try to pull different levers."""
 
     kind: ClassVar[str] = "levers"
-    score_name: ClassVar[str] = "(distinct levers - 1) / (most possible - 1)"
+    score_name: ClassVar[str] = "spread over the levers"
     agents: Annotated[int, Field(ge=2, le=10_000)] = 5
     levers: Annotated[int, Field(ge=2, le=1000)] = 5
     pool: Annotated[int, Field(ge=2, le=100_000)] = 500
@@ -62,6 +62,9 @@ class Levers(SteppedGame):
 
     def measure(self, state: State, returns: Float[Array, " agents"]) -> dict[str, Array]:
         return {"score": returns[0], "share_of_levers": self._distinct(state.pulled) / self.levers}
+
+    def notes(self) -> list[str]:
+        return ["The score is the number of distinct levers less one, over the most that it could be."]
 
     def meaning_names(self) -> Mapping[str, tuple[str, ...]]:
         return {"part of the pool": tuple(f"{part + 1} of {self.levers}" for part in range(self.levers))}

@@ -29,9 +29,11 @@ def publish(*folders: str | Path, docs: str | Path = "docs") -> Path:
         raise EmcomError(f"{page} was not written by `emcom publish`. Move it, or choose another --docs.")
     for record in [_finished_record(folder) for folder in folders]:
         write_json(Path(docs, "results", f"{_file_stem(record)}.json"), record)
+    records = read_records(docs)
+    for record in records:
         for number, chart in enumerate(record.get("charts", ()), 1):
             write_atomic(Path(docs, "results", f"{_file_stem(record)}-{number}.svg"), as_file(chart))
-    write_atomic(page, results_page(read_records(docs)))
+    write_atomic(page, results_page(records))
     return page
 
 

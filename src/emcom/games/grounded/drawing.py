@@ -38,7 +38,7 @@ def picture(
         if gazes:
             shapes.append(drawing.line(at, state.gaze[agent], paint, arrow=True))
         label = f"{agent + 1}: “{said[agent]}”" if said[agent] else str(agent + 1)
-        shapes += [drawing.disc(at, radius, paint), drawing.text((at[0], at[1] + radius + 0.07), label)]
+        shapes += [drawing.disc(at, radius, paint), drawing.text((at[0], at[1] + max(radius, REACH) + 0.07), label)]
     return drawing.picture(
         shapes,
         f"{'; '.join(orders) or 'nobody has anything to do'}.".capitalize(),

@@ -102,7 +102,7 @@ def picture(rules: Rules, table: Table, belief: Float[np.ndarray, "players hand 
     return drawing.picture(
         shapes,
         f"{last}{standing(rules, table)}",
-        bounds=(-1.1, -0.55 - 1.35 * rules.players, max(rules.colours, rules.hand, 5) - 0.4, 0.45),
+        bounds=(-1.1, -0.55 - 1.35 * rules.players, max(rules.colours, rules.hand, 3) - 0.4, 0.45),
         agents=[],
         legend="The fireworks are on top, and each hand has its oldest card on the left. Under a card are the kinds "
         "that the public belief finds likeliest.",

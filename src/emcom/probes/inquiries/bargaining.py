@@ -64,11 +64,10 @@ class Bargaining(Inquiry):
             values = readouts[step].predict(thoughts[episode, step][None])[0].clip(0, DEAREST)
             return f"the other's values are {' '.join(f'{value:.0f}' for value in values)}"
 
-        return transcripts(self.sample, self._opening, belief)
+        found = transcripts(self.sample, self._opening, belief)
+        found[0]["text"] += " A belief is a linear reading of the agent's last hidden layer, fitted on other episodes."
+        return found
 
     def _opening(self, state: Any) -> str:
         pool, first, second = (" ".join(map(str, counts)) for counts in (state.pool, *state.values))
-        return (
-            f"The pool is {pool}. The first agent's values are {first}, and the second's {second}. "
-            "A belief is a linear reading of the agent's last hidden layer, fitted on other episodes."
-        )
+        return f"The pool is {pool}. The first agent's values are {first}, and the second's {second}."

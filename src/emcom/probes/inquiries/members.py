@@ -48,6 +48,8 @@ class Members(Inquiry):
             [f"{score:.2f}" if meets else f"({score:.2f})" for score, meets in zip(*row, strict=True)]
             for row in zip(scores, met, strict=True)
         ]
-        text = "Each speaker's score with each listener. Those in brackets never met in training."
+        text = "Each speaker's score with each listener." + " Those in brackets never met in training." * (
+            not met.all()
+        )
         header = ["speaker", *(f"listener {at}" for at in range(scores.shape[1]))]
         return [table("Who understands whom", text, header, [[str(at), *row] for at, row in enumerate(cells)])]
