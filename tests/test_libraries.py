@@ -115,7 +115,7 @@ def everyone(env, **action):
 def test_every_stepped_game_passes_pettingzoos_tests(kind, stand_in):
     recipe, changes = SMALL[kind]
     env = emcom.pettingzoo_env(recipe, set=changes)
-    assert isinstance(env.table.game, game_class(kind))
+    assert isinstance(env.table.game, built_in_games()[kind])
     parallel_api_test(env, num_cycles=8)
     parallel_seed_test(lambda: type(env)(env.table, recipe), num_cycles=3)
     assert all(env.observation_space(agent).contains(seen) for agent, seen in env.reset(seed=1)[0].items())

@@ -140,7 +140,7 @@ def test_every_split_can_be_typed():
 @pytest.mark.parametrize(
     ("recipe", "changes", "message"),
     [
-        ("guess-who", {"channel.length": 2}, "a question is one symbol"),
+        ("guess-who", {"channel.length": 2}, "questions of one symbol"),
         ("guess-who", {"game.images": 30}, "Lower game.images"),
         ("multimodal", {"game.classes": 11, "game.unseen": 10}, "at least two must be seen"),
         ("negotiation", {"game.rewards": "selfish", "channel.estimator": "gumbel"}, "no gradient passes"),
