@@ -1,8 +1,7 @@
-"""Prints the machine's peak rate of matrix products, or, given a recipe, how many of them an episode needs."""
+"""The arithmetic of matrix products that an episode needs. Run by itself, it prints the machine's peak rate."""
 
 import json
 import math
-import sys
 import time
 
 import equinox as eqx
@@ -51,4 +50,4 @@ def an_episode(recipe: str) -> float:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"operations": an_episode(sys.argv[1]) if sys.argv[1:] else peak()}))
+    print(json.dumps({"operations": peak()}))

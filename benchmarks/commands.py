@@ -12,7 +12,7 @@ from bench import EMCOM, Bench
 from measuring import can_import, measure, spread
 
 SIZES = (1, 10)
-ROWS, PICTURES, UPDATES = 1000, 16, 200
+ROWS, PICTURES, UPDATES = 1000, 8, 100
 _TWICE = """
 import json, sys, time
 start, seconds = time.perf_counter(), []

@@ -21,7 +21,7 @@ RESULTS = {
     "grounded-3x3x3": 0.9,
     "grounded-gaze": 0.9,
     "grounded-guide": 0.9,
-    "grounded-push": 0.5,
+    "grounded-push": 0.8,
     "guess-who": 0.871,
     "hanabi-bad": 15,
     "hanabi-ppo": 15,
@@ -68,7 +68,10 @@ import json, sys, time
 start = time.perf_counter()
 import emcom
 emcom.train(sys.argv[1], updates=1, out=sys.argv[2], quiet=True)
-print(json.dumps({"seconds": time.perf_counter() - start}))
+seconds = time.perf_counter() - start
+sys.path.append(sys.argv[3])
+from arithmetic import an_episode
+print(json.dumps({"seconds": seconds, "operations": an_episode(sys.argv[1])}))
 """
 
 
@@ -90,12 +93,10 @@ def recipes(bench: Bench) -> None:
 def _row(bench: Bench, name: str, peak: float) -> tuple[float, list[str]]:
     """The share of its target that the recipe reaches, and its cells."""
     cold, usual = bench.reach(name, RESULTS[name], name), bench.throughput(name, cache=name)
-    warm = measure(
-        sys.executable, "-c", _IN_PYTHON, name, bench.folder / f"{name} in Python", environment=bench.cache(name)
-    )
+    call = sys.executable, "-c", _IN_PYTHON, name, bench.folder / f"{name} in Python", ARITHMETIC.parent
+    warm = measure(*call, environment=bench.cache(name))
     large = bench.throughput(_larger(bench.settings(name), name), cache=f"larger {name}")
-    operations = measure(sys.executable, ARITHMETIC, name, environment=bench.cache(name))["operations"]
-    share, ratio = operations * usual["episodes_per_s"] / peak, bench.ratios.get(name, 0)
+    share, ratio = warm["operations"] * usual["episodes_per_s"] / peak, bench.ratios.get(name, 0)
     reached = max(share / OF_THE_PEAK, ratio / OF_A_PEER)
     return reached, [
         f"`{name}`",
