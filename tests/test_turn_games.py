@@ -162,5 +162,5 @@ def test_hanabi_is_learned_played_with_a_person_and_exported(tmp_path_factory, t
         assert json.loads(name.read_text())["players"] == ["Player 1", "Player 2"]
         assert emcom.replay_hanabi(name).strict_score == run.folder.replays[0]["score"]
     seat = run.sit()
-    assert seat.help()[5:11] == ["Your hand:", *(f"  {slot}: anything" for slot in range(1, 6))]
+    assert seat.help()[5:11] == ["Your hand, by the hints:", *(f"  {slot}: anything" for slot in range(1, 6))]
     assert re.fullmatch(r"Player 1 (mis)?plays card 2, a \w+ \d\.", seat.reply("Play 2")[0])

@@ -40,7 +40,7 @@ def planned(recipe, changes, seeds=(0,)):
     [
         ({"train.metrics": "parts.py:score"}, "'score' is taken"),
         ({"train.metrics": "missing.py:score2"}, "Cannot load the metric"),
-        ({"channel.medium": "parts.py:branching"}, "traced value in a Python branch"),
+        ({"channel.medium": "parts.py:branching"}, "traced value .* in a Python branch"),
         ({"agent.kind": "parts.py:score"}, "is not an agent. Subclass emcom.Agent"),
         ({"agent.kind": "parts.py:Unfinished"}, "still needs: __call__, start"),
         ({"agent.kind": "parts.py:Counting"}, "turns holds no real numbers"),
