@@ -106,10 +106,8 @@ def _round_shapes(game: OneShotGame, key: PRNGKeyArray) -> PyTree:
 def _step_shapes(game: SteppedGame, key: PRNGKeyArray) -> PyTree:
     _require(min(game.agents, game.steps) >= 1, game, "it needs at least one agent and one step")
     # As in play, even what starts as a constant is traced.
-    state, agents = (
-        jax.tree.map(lambda leaf: jax.lax.optimization_barrier(jnp.asarray(leaf)), game.reset(key)),
-        game.agents,
-    )
+    state = jax.tree.map(lambda leaf: jax.lax.optimization_barrier(jnp.asarray(leaf)), game.reset(key))
+    agents = game.agents
     for view in jax.tree.leaves(game.observe(state)):
         _require(view.shape[:1] == (agents,), game, f"observe() should lead with an axis of {agents} agents")
     _require_shape(game, "legal()", game.legal(state), (agents, *game.actions.shape))

@@ -1,6 +1,7 @@
 """The curves, for marl-eval or TensorBoard."""
 
 import shlex
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,11 +24,15 @@ _ABSOLUTE_BATCHES = 10
 """marl-eval asks for ten times the episodes of a point on the curves."""
 
 
+def _require_curves(run: "Run", curves: Mapping[str, np.ndarray]) -> None:
+    if not curves:
+        raise EmcomError(f"{run.path} has no curves. Resume it to write them again.")
+
+
 def as_marl_eval(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path) -> tuple[Contents, list[str]]:
     game, settings, curves = run.experiment.game, run.settings, run.curves
     update, horizon = everyone[0].update, game.steps if isinstance(game, SteppedGame) else 1
-    if not curves:
-        raise EmcomError(f"{run.path} has no curves. Resume it to write them again.")
+    _require_curves(run, curves)
     runs = {}
     for agents in everyone:
         played = (evaluator.play(agents, SCORING, number) for number in range(_ABSOLUTE_BATCHES))
@@ -59,8 +64,7 @@ def to_tensorboard(run: "Run", out: str | Path, update: int | None, overwrite: b
     path, curves = check_logs(out) / run.path.resolve().name, run.curves
     if update is not None:
         raise EmcomError("--update would have no effect: the logs hold the whole curves. Remove it.")
-    if not curves:
-        raise EmcomError(f"{run.path} has no curves. Resume it to write them again.")
+    _require_curves(run, curves)
     if path.resolve() == run.path.resolve():
         raise EmcomError(f"The logs would go into {path}, which is the run itself. Choose another --out.")
     check_free(run, path, True, overwrite)
