@@ -93,7 +93,7 @@ def test_the_missing_extra_is_named(folder, command, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     status, _, error = command("embed", folder, "--out", tmp_path / "f.npz")
     assert (status, list(tmp_path.iterdir())) == (2, [folder])
-    assert "pip install 'emcom[embed]'" in error
+    assert "pip install torch transformers" in error
 
 
 def test_the_default_model_sets_like_pictures_close(folder, tmp_path):

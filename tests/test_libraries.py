@@ -244,18 +244,18 @@ def test_loading_the_real_library_prints_nothing():
 
 
 @pytest.mark.parametrize(
-    ("module", "extra", "use"),
+    ("module", "use"),
     [
-        ("pettingzoo", "pettingzoo", lambda: emcom.pettingzoo_env("switch-dial")),
-        ("jaxmarl", "jaxmarl", lambda: emcom.train("jaxmarl")),
-        ("tensorboardX", "tensorboard", lambda: emcom.train("matrix-bad", tensorboard="logs")),
+        ("pettingzoo", lambda: emcom.pettingzoo_env("switch-dial")),
+        ("jaxmarl", lambda: emcom.train("jaxmarl")),
+        ("tensorboardX", lambda: emcom.train("matrix-bad", tensorboard="logs")),
     ],
 )
-def test_a_missing_extra_is_named_before_anything_is_written(monkeypatch, tmp_path, module, extra, use):
+def test_a_missing_extra_is_named_before_anything_is_written(monkeypatch, tmp_path, module, use):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, module, None)
     make_environment.cache_clear()
-    with pytest.raises(emcom.EmcomError, match=re.escape(f"pip install 'emcom[{extra}]'")):
+    with pytest.raises(emcom.EmcomError, match=f"pip install {module}"):
         use()
     assert not any(tmp_path.iterdir())
 

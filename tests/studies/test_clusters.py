@@ -191,7 +191,7 @@ def test_an_unreachable_cluster_is_named_and_nothing_is_written(command, tmp_pat
 def test_a_missing_extra_gives_its_command(on, library, command, monkeypatch):
     monkeypatch.setitem(sys.modules, library, None)
     status, _, error = command(*RATES, "--on", on)
-    assert (status, f"pip install 'emcom[{on}]'" in error) == (2, True)
+    assert (status, f"pip install {library}" in error) == (2, True)
 
 
 @pytest.fixture

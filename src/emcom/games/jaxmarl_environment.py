@@ -53,7 +53,7 @@ def make_environment(name: str, options: str) -> Environment:
         with _streams_kept():
             import jaxmarl
     except ImportError as error:
-        raise EmcomError(f"This game needs JaxMARL ({error}). Run: pip install 'emcom[jaxmarl]'") from None
+        raise EmcomError(f"This game needs JaxMARL ({error}). Run: pip install jaxmarl") from None
     if name not in jaxmarl.registered_envs:
         raise EmcomError(f"JaxMARL has no environment '{name}'. {suggest(name, jaxmarl.registered_envs)}")
     arguments = _with_maps(name, json.loads(options))

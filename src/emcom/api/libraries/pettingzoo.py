@@ -28,7 +28,7 @@ def pettingzoo_env(
     try:
         import pettingzoo  # noqa: F401
     except ImportError as error:
-        raise EmcomError(f"This needs PettingZoo ({error}). Run: pip install 'emcom[pettingzoo]'") from None
+        raise EmcomError(f"This needs PettingZoo ({error}). Run: pip install pettingzoo") from None
     plan = plan_run(recipe, data=data, seeds=[0], updates=None, preset=preset, set=set)
 
     import jax.numpy as jnp

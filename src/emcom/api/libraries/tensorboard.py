@@ -14,9 +14,7 @@ def check_logs(folder: Any) -> Path:
     try:
         import tensorboardX  # noqa: F401
     except ImportError as error:
-        raise EmcomError(
-            f"TensorBoard logs need tensorboardX ({error}). Run: pip install 'emcom[tensorboard]'"
-        ) from None
+        raise EmcomError(f"TensorBoard logs need tensorboardX ({error}). Run: pip install tensorboardX") from None
     path = user_path(folder)
     with writing(path):
         if not (nearest := next(place for place in (path, *path.parents) if place.exists())).is_dir():

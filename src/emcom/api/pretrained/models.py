@@ -25,7 +25,9 @@ def torch_and_transformers() -> tuple[Any, Any]:
         import torch
         import transformers
     except ImportError as error:
-        raise EmcomError(f"Embedding needs torch and transformers ({error}). Run: pip install 'emcom[embed]'") from None
+        raise EmcomError(
+            f"Embedding needs torch and transformers ({error}). Run: pip install torch transformers"
+        ) from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     return torch, transformers

@@ -45,7 +45,7 @@ def _features(path: Path) -> Float32[np.ndarray, "rows dims"]:
     try:
         import h5py
     except ImportError:
-        raise EmcomError(f"Reading {path.name} needs h5py. Run: pip install 'emcom[hdf5]'") from None
+        raise EmcomError(f"Reading {path.name} needs h5py. Run: pip install h5py") from None
     try:
         with h5py.File(path, "r") as file:
             data = next(iter(file.values()), None)

@@ -56,7 +56,7 @@ class Where:
             try:
                 importlib.import_module(library)
             except ImportError:
-                raise EmcomError(f"--on {self.on} needs {library}. Run: pip install 'emcom[{self.on}]'") from None
+                raise EmcomError(f"--on {self.on} needs {library}. Run: pip install {library}") from None
         if self.on == "ray":
             from emcom.studies.places.ray_connection import check_reachable
 
