@@ -53,7 +53,7 @@ def test_an_unknown_silent_value_is_none():
 
 
 def test_only_the_prisoner_in_the_room_reads_or_writes_the_bulb_or_tells():
-    game, state = Switch(), State(jnp.array([1, 2, 0, 0, 0, 0]), jnp.asarray(1), jnp.array([0, 1, 0]), False)
+    game, state = Switch(), State(jnp.array([1, 2, 0, 0, 0, 0]), jnp.asarray(1), jnp.array([0, 1, 0]), False, False)
     assert game.hears(state).any(1).tolist() == game.speaks(state).tolist() == [False, False, True]
     assert game.observe(state).tolist() == [[0], [0], [1]]
     assert game.legal(state)[:, TELL].tolist() == [False, False, True]

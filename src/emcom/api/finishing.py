@@ -20,7 +20,6 @@ from emcom.training.compiling import CURVES, use_compile_cache
 from emcom.training.evaluator import Agents, Evaluator, estimates
 from emcom.training.experiment import Experiment
 from emcom.training.loop import Loop, Point
-from emcom.training.replays import draw_replay
 from emcom.training.size import WHAT_TO_LOWER
 
 _SAVED_EPISODES = 256
@@ -85,6 +84,7 @@ def _write_samples(evaluator: Evaluator, folder: RunFolder, everyone: list[Agent
     """The episodes, replays and analyses from which a report is built. Gives the metrics of the inquiries."""
     from emcom.probes.inquiries import asking
     from emcom.probes.language.analysis import analyse_language
+    from emcom.probes.replays import draw_replay
     from emcom.probes.sample import Sample
 
     game, episodes, figures = evaluator.experiment.game, [], []

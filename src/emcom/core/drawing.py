@@ -37,9 +37,12 @@ def picture(
     agents: Sequence[str],
     legend: str,
     spots: Sequence[Point] = (),
+    actions: Sequence[str] = (),
 ) -> dict[str, Any]:
     """A frame. `bounds` is left, bottom, right, top; `agents` names them.
 
-    Given the `spots` where agents are, the replay shows who hears whom.
+    Given the `spots` where agents are, the replay shows who hears whom. `actions` names the discrete actions
+    where the game's `action_names` cannot, because they depend on its settings.
     """
-    return {"shapes": shapes, "caption": caption, "bounds": bounds, "agents": agents, "legend": legend, "spots": spots}
+    frame = {"shapes": shapes, "caption": caption, "bounds": bounds, "agents": agents, "legend": legend}
+    return frame | {"spots": spots, "actions": actions}

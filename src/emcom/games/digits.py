@@ -99,6 +99,10 @@ class DigitGame(DataGame, SteppedGame):  # type: ignore[misc]
     def _ink(self, state: State, agent: int) -> tuple[int, ...]:
         return 30, 30, 30
 
+    @property
+    def _answer_names(self) -> list[str]:
+        return []
+
     def picture(self, state: State, said: list[str]) -> dict[str, Any] | None:
         shapes = []
         for agent, row in enumerate(state.rows):
@@ -111,10 +115,11 @@ class DigitGame(DataGame, SteppedGame):  # type: ignore[misc]
         first, second = (self.names[self.digits[row]] for row in state.rows)
         return drawing.picture(
             shapes,
-            f"The left agent sees a {first}, and the right one a {second}.",
+            f"The left agent's digit is {first}, and the right one's is {second}.",
             bounds=(-0.1, -1.05, 2.25, 0.1),
             agents=["left agent", "right agent"],
-            legend="Each agent sees only its own picture.",
+            legend="Each agent sees only its own picture." + " These dots are a sample of its pixels." * (stride > 1),
+            actions=self._answer_names,
         )
 
 
@@ -171,6 +176,10 @@ class MultistepDigit(DigitGame):  # type: ignore[misc]
     @property
     def actions(self) -> Discrete:
         return Discrete(len(self.names))
+
+    @property
+    def _answer_names(self) -> list[str]:
+        return [f"guess {name}" for name in self.names]
 
     def _earned(self, state: State, actions: Int[Array, " 2"]) -> Array:
         return (actions == self._digits(state)[::-1]) / 2

@@ -22,6 +22,7 @@ REACH = pong.REACH / 2
 TEAM, IS_SERVER = np.array([0, 0, 1, 1]), np.array([False, True, False, True])
 _FACING = 1 - 2 * TEAM
 _COLOURS = ("#0072b2", "#d55e00")
+_PLAYERS = ("A scout", "A server", "B scout", "B server")
 
 
 class State(NamedTuple):
@@ -147,7 +148,7 @@ class Doubles(SteppedGame):
         return jnp.tile(jax.nn.one_hot(self.secret(state), ZONES) * (state.time == self.talk), (4, 1))
 
     def meaning_names(self) -> Mapping[str, tuple[str, ...]]:
-        return {"speaker": ("A scout", "A server", "B scout", "B server"), "zone": tuple("1234")}
+        return {"speaker": _PLAYERS, "zone": tuple("1234")}
 
     def meaning(self, state: State) -> Int[Array, "4 2"]:
         return jnp.stack([jnp.arange(4), state.zones[TEAM]], 1)
@@ -190,20 +191,33 @@ class Doubles(SteppedGame):
         for team, zone in enumerate(state.zones):
             x, middle = (1.57, -0.07)[team], _middle(zone)
             shapes.append(drawing.line((x, middle - 0.125), (x, middle + 0.125), _COLOURS[team], dashed=True))
-        for place, team, serves in zip(self._spots(state), TEAM, IS_SERVER, strict=True):
-            shapes.append(drawing.line((place[0], place[1] - REACH), (place[0], place[1] + REACH), _COLOURS[team]))
-            label = place[0] + 0.13 * (1 - 2 * team), place[1]
-            shapes.append(drawing.text(label, "server" if serves else "scout", _COLOURS[team]))
+        for paddle, team, serves in zip(state.paddles, TEAM, IS_SERVER, strict=True):
+            x, inwards = 1.5 * team, 1 - 2 * team
+            shapes.append(drawing.line((x, paddle - REACH), (x, paddle + REACH), _COLOURS[team]))
+            shapes.append(drawing.text((x + 0.14 * inwards, paddle), "server" if serves else "scout", _COLOURS[team]))
         height = state.ball.height if state.ball.heading else state.paddles[2 * state.serving + 1]
         shapes.append(drawing.disc((1.5 * state.ball.across / CROSSING, height), 0.018, "#222222"))
+        serving, zone = "AB"[state.serving], state.zones[state.serving] + 1
         return drawing.picture(
             shapes,
-            f"Team {'AB'[state.serving]} serves. Its bonus zone is {state.zones[state.serving] + 1}, from the bottom.",
+            f"{self._describe_rally(state)} The serving team is {serving}, with bonus zone {zone} from the bottom.",
             bounds=(-0.12, -0.56, 1.62, 0.56),
-            agents=self.meaning_names()["speaker"],
-            legend="Team A is blue, on the left. A dashed line is the bonus zone of the team of its colour.",
-            spots=self._spots(state),
+            agents=_PLAYERS,
+            legend="Team A is blue, on the left, and team B is orange. The blue dashed line, behind B's paddles, marks "
+            f"where a goal by A earns {self.bonus:g} and not 1. The orange one does the same for B. "
+            + ("Everyone sees both zones." if self.observed else "Only a team's scout sees its zone."),
+            # Beside the labels, since an arrow between partners would hide their paddles.
+            spots=[((0.28, 1.22)[team], paddle) for team, paddle in zip(TEAM, state.paddles, strict=True)],
         )
 
-    def _spots(self, state: State) -> list[tuple[float, float]]:
-        return [(1.5 * team, paddle) for team, paddle in zip(TEAM, state.paddles, strict=True)]
+    def _describe_rally(self, state: State) -> str:
+        ball = state.ball
+        if not ball.heading:
+            return "The ball is about to be served." if state.time == self.talk else "The ball waits."
+        # A paddle turns the ball as it arrives, so one that still heads for the line has crossed it.
+        if steps_to_go(ball) == 0:
+            team = int(ball.heading < 0)
+            inside = zone_at(ball.height) == state.zones[team]
+            place, points = ("in", self.bonus) if inside else ("outside", 1)
+            return f"Goal for team {'AB'[team]}, {place} its bonus zone: {points:g} point{'s' * (points != 1)}."
+        return "The rally is cut with no goal." if state.time == self.steps else "The ball is in play."

@@ -119,18 +119,22 @@ class Hats(SteppedGame):
 
     def picture(self, state: State, said: list[str]) -> dict[str, Any] | None:
         answered, gap, shapes = int(state.time) - (self.agents - 1), 1 / self.agents, []
-        if answered < 0:
-            return None
         for seat in range(self.agents):
             x, radius = (seat + 0.5) * gap, min(0.3 * gap, 0.07)
             shapes += [drawing.ring((x, 0), radius, "#777777"), drawing.text((x, 0), str(seat + 1))]
             shapes += [drawing.disc((x, 1.5 * radius), 0.7 * radius, _COLOURS[state.hats[seat]])]
             answer = int(state.answers[seat])
             shapes += [drawing.text((x, -0.15), ("blue", "red")[answer], _COLOURS[answer])] * (seat < answered)
+        caption = f"Right answers: {(state.answers == state.hats)[:answered].sum()} of {answered}."
+        if answered < 0:
+            caption = f"Those behind prisoner {state.time + 2} look at that prisoner's hat."
+        elif answered < self.agents:
+            caption = f"Prisoner {answered + 1} is to answer. {caption}"
         return drawing.picture(
             shapes,
-            f"Right answers so far: {(state.answers == state.hats)[:answered].sum()} of {answered}.",
+            caption,
             bounds=(0, -0.25, 1, 0.25),
             agents=[f"prisoner {seat + 1}" for seat in range(self.agents)],
-            legend="Each prisoner sees the hats to the right, and has heard the answers to the left.",
+            legend="Above a prisoner is its hat, and below it is its answer. Each sees the hats to the right, and "
+            "hears the answers to the left.",
         )

@@ -102,10 +102,14 @@ class Levers(SteppedGame):
                 shapes.append(drawing.line((x, 0.1), levers[state.pulled[agent]], "#0072b2", arrow=True))
         return drawing.picture(
             shapes,
-            "They pull." if state.pulled[0] >= 0 else "They talk.",
+            f"They have pulled {self._distinct(state.pulled)} of the {self.levers} levers."
+            if state.pulled[0] >= 0
+            else f"They {'talk, and ' * any(said)}choose their levers.",
             bounds=(0, 0, 1, 0.6),
             agents=[f"agent {identity}" for identity in state.identities],
-            legend="The agents stand in the order of their numbers, below the levers.",
+            legend="The discs are the levers, counted from the left, and green once pulled. The agents stand below "
+            "in the order of their numbers, and an arrow leads from each to its lever.",
+            actions=[f"lever {lever + 1}" for lever in range(self.levers)],
         )
 
 

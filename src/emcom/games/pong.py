@@ -170,10 +170,11 @@ class Pong(SteppedGame):
         shapes.append(drawing.disc((1.5 * state.ball.across / CROSSING, state.ball.height), 0.022, "#222222"))
         return drawing.picture(
             shapes,
-            f"Paddle bounces: {state.tally.paddle_bounces}. Misses: {state.tally.misses}.",
+            f"Balls returned: {state.tally.paddle_bounces}. Balls missed: {state.tally.misses}.",
             bounds=(-0.08, -0.56, 1.58, 0.56),
             agents=["left player", "right player"],
-            legend="The ball waits on the server's side.",
+            legend="The left player's paddle is blue, and the right one's orange. After a miss the ball goes straight "
+            "to the scorer's side, and waits there to be served.",
         )
 
 

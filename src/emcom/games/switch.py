@@ -31,6 +31,8 @@ class State(NamedTuple):
     visits: Int[Array, " agents"]
     """Before today."""
     lit: Bool[Array, ""]
+    told: Bool[Array, ""]
+    """Whether yesterday's visitor announced, which ended the game."""
 
 
 class Switch(SteppedGame):
@@ -62,7 +64,7 @@ class Switch(SteppedGame):
 
     def reset(self, key: PRNGKeyArray) -> State:
         visitors = jax.random.randint(key, (self.steps,), 0, self.agents)
-        return State(visitors, jnp.asarray(0), jnp.zeros(self.agents, int), jnp.asarray(False))
+        return State(visitors, jnp.asarray(0), jnp.zeros(self.agents, int), jnp.asarray(False), jnp.asarray(False))
 
     def _in_room(self, state: State) -> Bool[Array, " agents"]:
         today = jnp.sum(state.visitors, where=jnp.arange(self.steps) == state.day)
@@ -92,7 +94,7 @@ class Switch(SteppedGame):
         action = jnp.sum(actions, where=in_room)
         told, lit = action == TELL, (action == ON) | (state.lit & (action != OFF))
         reward = told * jnp.where(self._visited(state) == self.agents, 1.0, -1.0)
-        after = state._replace(day=state.day + 1, visits=state.visits + in_room, lit=lit)
+        after = state._replace(day=state.day + 1, visits=state.visits + in_room, lit=lit, told=told)
         return after, jnp.full(self.agents, reward), told
 
     def unknowns(self, state: State) -> Float[Array, "agents values"]:
@@ -159,25 +161,37 @@ class Switch(SteppedGame):
         }
 
     def picture(self, state: State, said: list[str]) -> dict[str, Any] | None:
-        day = int(state.day)
-        if day == self.steps:
-            return None
-        visitor, spacing = int(state.visitors[day]), 2 / self.agents
+        day = int(state.day) - bool(state.told)
+        visitor, spacing = int(state.visitors[day]) if day < self.steps else None, 2 / self.agents
         shapes = [drawing.ring((0, 0.35), 0.35, "#777777"), drawing.text((0, 0.78), "the room")]
         for agent in range(self.agents):
-            at = (-0.12, 0.3) if agent == visitor else (spacing * (agent + 0.5) - 1, -0.35)
+            at = (-0.14, 0.3) if agent == visitor else (spacing * (agent + 0.5) - 1, -0.35)
             colour = "#56b4e9" if state.visits[agent] or agent == visitor else "#cccccc"
             shapes += [drawing.disc(at, min(0.12, spacing / 2.2), colour), drawing.text(at, str(agent + 1))]
-        lit = bool(state.lit) if self.bulb else said[visitor] not in ("", "0")
-        shapes.append(drawing.disc((0.15, 0.45), 0.07, "#f0c000" if lit else "#444444"))
+        if self.bulb:
+            shapes.append(drawing.disc((0.15, 0.47), 0.07, "#f0c000" if state.lit else "#444444"))
+        if visitor is not None and said[visitor]:
+            shapes.append(drawing.text((0.16, 0.28), f"“{said[visitor]}”"))
+        if state.told:
+            shapes.append(drawing.text((0, -0.11), "“All have visited!”", "#b04a00"))
+        signal = "The small disc is the bulb as the visitor finds it, yellow when on."
         return drawing.picture(
             shapes,
-            f"Day {day + 1}: prisoner {visitor + 1} is in the room.",
+            self._describe_day(state, day, visitor),
             bounds=(-1, -0.6, 1, 0.9),
             agents=[f"prisoner {agent + 1}" for agent in range(self.agents)],
-            legend="Blue prisoners have visited. The small disc is the bulb, as the visitor "
-            f"{'finds' if self.bulb else 'leaves'} it.",
+            legend="Blue prisoners have visited, and grey ones have not. "
+            + (signal if self.bulb else "A message in the room is left for the next visitor alone."),
         )
+
+    def _describe_day(self, state: State, day: int, visitor: int | None) -> str:
+        visited = int((state.visits > 0).sum())
+        if visitor is None:
+            return f"The days are over, and nobody has announced. {visited} of {self.agents} prisoners have visited."
+        if not state.told:
+            return f"Day {day + 1}: prisoner {visitor + 1} is in the room."
+        truth = "That is right." if visited == self.agents else f"That is wrong: it is only {visited} of {self.agents}."
+        return f"Day {day + 1}: prisoner {visitor + 1} announces that all have visited. {truth}"
 
 
 def _all_visit(agents: int, days: int) -> Fraction:

@@ -147,8 +147,9 @@ class Taxi(SteppedGame):
         shapes += [drawing.disc(at(cell, 0, 0.26), 0.09, _PAINTS[goal]) for cell, goal in waiting if goal != NOBODY]
         return drawing.picture(
             shapes,
-            f"Deliveries so far: {state.deliveries}.",
+            f"Deliveries: {state.deliveries}.",
             bounds=(-0.6, 0.4 - SIDE, SIDE - 0.4, 0.6),
             agents=[f"taxi {taxi + 1}" for taxi in range(self.agents)],
-            legend="Rings are stations. A waiting passenger, and a taxi with one on board, has the colour of the goal.",
+            legend="Rings are stations, lines are walls, and numbered discs are taxis, grey when empty. A small disc "
+            "is a waiting passenger. It has the colour of its goal, and so has the taxi that carries it.",
         )

@@ -100,10 +100,10 @@ def softmax(logits: Float[np.ndarray, "*batch choices"]) -> Float[np.ndarray, "*
     return weights / weights.sum(-1, keepdims=True)
 
 
-def has_choice(trace: Any) -> Bool[np.ndarray, "episodes steps agents"]:
-    """Who may take more than one discrete action."""
-    active = trace.episode.active
-    return active & ((trace.outputs > ILLEGAL).sum(-1) > 1).reshape(*active.shape, -1).any(-1)
+def has_choice(trace: Any, at: Any = ...) -> Bool[np.ndarray, "*turns agents"]:
+    """Who may take more than one discrete action, in all of the trace or `at` an index."""
+    active = trace.episode.active[at]
+    return active & ((trace.outputs[at] > ILLEGAL).sum(-1) > 1).reshape(*active.shape, -1).any(-1)
 
 
 def episode_scores(episodes: Episode) -> Float[np.ndarray, " episodes"]:

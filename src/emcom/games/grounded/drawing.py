@@ -7,7 +7,7 @@ from jaxtyping import Int
 
 from emcom.core import drawing
 from emcom.games.grounded.tasks import phrase
-from emcom.games.grounded.world import COLOURS, GO, NOTHING, REACH, State
+from emcom.games.grounded.world import COLOURS, GO, NOTHING, REACH, State, length, miss
 
 _UNNAMED = "#555555"
 
@@ -27,14 +27,14 @@ def picture(
         drawing.ring(state.landmarks[landmark], REACH, paints[landmark_colours[landmark]])
         for landmark in np.flatnonzero(state.standing)
     ]
-    orders = []
+    orders, met = [], np.asarray(length(miss(state))) < REACH
     for agent in np.flatnonzero(state.present):
         at, task, target = np.asarray(state.position[agent]), int(state.task[agent]), int(state.target[agent])
         paint = paints[agent_colours[agent]] if named else _UNNAMED
         if task != NOTHING:
             pointer = at if task == GO else state.gaze[agent]
             shapes.append(drawing.line(pointer, state.place[agent], paints[target], dashed=True))
-            orders.append(f"{names[agent]} must {phrase(task, target)}")
+            orders.append(f"{names[agent]} must {phrase(task, target)} ({'met' if met[agent] else 'not met'})")
         if gazes:
             shapes.append(drawing.line(at, state.gaze[agent], paint, arrow=True))
         label = f"{agent + 1}: “{said[agent]}”" if said[agent] else str(agent + 1)
@@ -44,6 +44,6 @@ def picture(
         f"{'; '.join(orders) or 'nobody has anything to do'}.".capitalize(),
         bounds=(-1.4, -1.4, 1.4, 1.4),
         agents=names,
-        legend="Rings are landmarks and discs are agents. A dashed line leads to a goal, which only another "
-        f"agent knows.{' Arrows are gazes.' if gazes else ''}",
+        legend="Rings are landmarks and discs are agents. A dashed line leads to a goal, which only another agent "
+        f"knows. It is met inside the ring, and only the last frame counts.{' Arrows are gazes.' if gazes else ''}",
     )

@@ -230,10 +230,9 @@ class Hanabi(TacitGame):
         return words.describe_move(self.rules, state.table, int(action), players or self.seat_names)
 
     def picture(self, state: State, said: list[str]) -> dict[str, Any] | None:
-        mover = self.seat_names[(state.table.time - 1) % self.agents].capitalize()
-        last = f"{mover}: {words.move_names(self.rules)[state.last_move]}. " if state.table.time else ""
+        ending = words.describe_end(self.rules, state.table, strict=self.scoring == "strict")
         belief = np.asarray(_believed(self, state)) * (state.table.hands.cards != EMPTY)[..., None]
-        return words.picture(self.rules, state.table, belief, last)
+        return words.picture(self.rules, state.table, belief, self.seat_names, ending)
 
 
 _believed = eqx.filter_jit(Hanabi.believed)

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from emcom.core import drawing
-from emcom.games.hanabi.rules import EMPTY, Rules, Table, holds
+from emcom.games.hanabi.rules import EMPTY, Rules, Table, holds, is_over
 
 COLOURS = {
     "red": "#d7191c",
@@ -45,9 +45,9 @@ def hinted(rules: Rules, could_be: int) -> str:
     return ", ".join(parts) or "anything"
 
 
-def standing(rules: Rules, table: Table) -> str:
+def standing(rules: Rules, table: Table, points: str = "Score") -> str:
     in_deck = max(len(rules.cards) - table.drawn, 0)
-    return f"Score {table.fireworks.sum()}, hints {table.tokens}, lives {table.lives}, deck {in_deck}."
+    return f"{points} {table.fireworks.sum()}, hints {table.tokens}, lives {table.lives}, deck {in_deck}."
 
 
 def briefing(rules: Rules, table: Table) -> list[str]:
@@ -82,7 +82,18 @@ def describe_move(rules: Rules, table: Table, action: int, players: Sequence[str
     return f"tells {told} which cards are {name}: card {' and card '.join(map(str, slots))}"
 
 
-def picture(rules: Rules, table: Table, belief: Float[np.ndarray, "players hand kinds"], last: str) -> dict[str, Any]:
+def describe_end(rules: Rules, table: Table, *, strict: bool) -> str:
+    """Why the game is over, or nothing if it is not."""
+    if table.lives == 0:
+        return f"The last life is lost, {'which forfeits the points' if strict else 'and the points are kept'}."
+    if table.fireworks.sum() == rules.kinds:
+        return "Every firework is complete."
+    return "The deck has run out, and everyone has had a last turn." * bool(is_over(rules, table))
+
+
+def picture(
+    rules: Rules, table: Table, belief: Float[np.ndarray, "players hand kinds"], players: Sequence[str], ending: str
+) -> dict[str, Any]:
     def card(at: drawing.Point, kind: Any, words: str) -> list[drawing.Shape]:
         return [drawing.disc(at, 0.26, _INKS[kind // rules.ranks]), drawing.text(at, words, "#ffffff")]
 
@@ -91,7 +102,7 @@ def picture(rules: Rules, table: Table, belief: Float[np.ndarray, "players hand 
         shapes += card((colour, 0.0), colour * rules.ranks, str(height))
     for seat in range(rules.players):
         row, y = (seat - table.time) % rules.players, -0.9 - 1.35 * seat
-        shapes.append(drawing.text((-0.7, y), f"{seat + 1}{'' if row else ' ▸'}"))
+        shapes.append(drawing.text((-0.7, y), f"{seat + 1}{'' if row or ending else ' ▸'}"))
         for slot in np.flatnonzero(table.hands.cards[row] != EMPTY):
             kind, chances = table.hands.cards[row, slot], belief[row, slot]
             shapes += card((slot, y), kind, str(kind % rules.ranks + 1))
@@ -101,9 +112,9 @@ def picture(rules: Rules, table: Table, belief: Float[np.ndarray, "players hand 
                 shapes.append(drawing.text((slot, y - 0.45 - 0.25 * place), words, _INKS[guess // rules.ranks]))
     return drawing.picture(
         shapes,
-        f"{last}{standing(rules, table)}",
+        f"{standing(rules, table, 'Fireworks')} {ending}".strip(),
         bounds=(-1.1, -0.55 - 1.35 * rules.players, max(rules.colours, rules.hand, 3) - 0.4, 0.45),
-        agents=[],
-        legend="The fireworks are on top, and each hand has its oldest card on the left. Under a card are the kinds "
-        "that the public belief finds likeliest.",
+        agents=players,
+        legend="The fireworks are on top, and ▸ marks whose turn it is. Each hand has its oldest card on the left, "
+        "and is hidden from its holder. Under a card are up to two kinds that the public belief finds likeliest.",
     )

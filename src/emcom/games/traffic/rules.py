@@ -171,8 +171,9 @@ class Traffic(SteppedGame):
             shapes += [drawing.disc(at, 0.45, "#d55e00" if shared else "#56b4e9"), drawing.text(at, str(car + 1))]
         return drawing.picture(
             shapes,
-            f"Trips so far: {state.trips}. Cars that have collided: {state.collisions}.",
+            f"Trips finished: {state.trips}. Collisions, counting each car on each step: {state.collisions}.",
             bounds=(-1, -side, side, 1),
             agents=[f"car {car + 1}" for car in range(self.agents)],
-            legend="Cars keep to the right. Orange ones share a cell.",
+            legend="Dashed lines are lanes, and cars keep to the right. Orange cars share a cell, so that one may hide "
+            "another. A new car takes the number of one that has left.",
         )

@@ -12,13 +12,15 @@
   const TINTS = ["#cfe6f5", "#fbdcc2", "#c9ecdf", "#f3d9e8", "#f8f0b4", "#dcd8f5"];
   const UNTINTED = "#e0e4ea";
 
-  let episode, scale, tints;
+  let episode, scale, tints, hasMoves;
   let position = 0; // In steps, and fractional while playing.
   let described = null;
   let animation = null;
 
   const lastStep = () => episode.frames.length - 1;
   const saidBy = (frame, agent) => frame.said?.[agent] ?? "";
+  const doneBy = (frame, agent) => frame.did?.[agent] ?? "";
+  const anyFrame = (test) => episode.frames.some(test);
   const place = (x, y) => [(x - episode.bounds[0]) * scale, (episode.bounds[3] - y) * scale];
 
   function html(tag, ...children) {
@@ -72,15 +74,25 @@
     return node;
   }
 
+  function deed(text) {
+    const node = html("span", text);
+    node.className = "move";
+    return node;
+  }
+
   function describe(step) {
     const frame = episode.frames[step];
     slider.value = described = step;
     part(".step").textContent = `${step + 1} / ${episode.frames.length}`;
     part(".caption").textContent = frame.caption ?? "";
+    const ended = step === lastStep() && Boolean(episode.result);
+    part(".result").hidden = !ended;
+    part(".speech").hidden = ended || part(".symbols").hidden;
     part(".speech").replaceChildren(
       ...episode.agents.map((name, agent) => {
-        const text = saidBy(frame, agent);
-        return html("div", html("dt", name), text ? html("dd", "says ", word(text)) : html("dd", "is silent"));
+        const [text, move] = [saidBy(frame, agent), doneBy(frame, agent)];
+        const speech = tints.size ? [text ? html("dd", "says ", word(text)) : html("dd", "is silent")] : [];
+        return html("div", html("dt", name), ...speech, ...(hasMoves ? [html("dd", deed(move))] : []));
       }),
     );
     for (const cell of strip.querySelectorAll(".now")) cell.classList.remove("now");
@@ -133,19 +145,25 @@
     scene.setAttribute("viewBox", `0 0 ${(right - left) * scale} ${(top - bottom) * scale}`);
     slider.max = lastStep();
     part(".key").textContent = episode.legend ?? "";
+    part(".result").textContent = episode.result ?? "";
 
     const uses = new Map();
     for (const text of episode.frames.flatMap((frame) => frame.said ?? [])) uses.set(text, (uses.get(text) ?? 0) + 1);
     const words = [...uses.keys()].filter(Boolean).sort((a, b) => uses.get(b) - uses.get(a));
     // Only the commonest get a tint, since words that shared one would look the same.
-    tints = new Map(TINTS.map((tint, index) => [words[index], tint]));
-    part(".speech").hidden = part(".symbols").hidden = !words.length;
+    tints = new Map(words.slice(0, TINTS.length).map((text, index) => [text, TINTS[index]]));
     const row = (name, content) =>
       html("tr", html("th", name), ...episode.frames.map((frame, step) => html("td", content(frame, step))));
-    strip.replaceChildren(
-      row("step", (_, step) => step + 1),
-      ...episode.agents.map((name, agent) => row(name, (frame) => word(saidBy(frame, agent)))),
-    );
+    const rowsOf = (verb, read, mark) =>
+      episode.agents.flatMap((name, agent) =>
+        anyFrame((frame) => read(frame, agent)) ? [row(`${name} ${verb}`, (frame) => mark(read(frame, agent)))] : [],
+      );
+    const moves = rowsOf("does", doneBy, deed);
+    const rows = [...rowsOf("says", saidBy, word), ...moves];
+    hasMoves = moves.length > 0;
+    part(".symbols").hidden = !rows.length;
+    const label = (frame, step) => (frame.step === null ? "end" : (frame.step ?? step + 1));
+    strip.replaceChildren(row("step", label), ...rows);
     described = null;
     seek(0);
   }
