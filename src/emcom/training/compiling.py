@@ -1,5 +1,7 @@
 """What crosses into a compiled program, and the cache that keeps programs between commands."""
 
+import os
+from functools import cache
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -10,6 +12,7 @@ import platformdirs
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
 from emcom.settings.numbers import Schedule
+from emcom.training import cache_repair
 
 Tree = TypeVar("Tree")
 
@@ -32,7 +35,18 @@ def use_compile_cache() -> None:
             return
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
+    cache_repair.repair_on_warnings()
+    _open_once(jax.config.values["jax_compilation_cache_dir"])
+
+
+@cache
+def _open_once(location: str) -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if "JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES" not in os.environ:
+        # XLA's side cache for GPUs has no bound, and fails the compilation when it cannot be written.
+        jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
+    if folder := cache_repair.cache_folder():
+        cache_repair.prepare(folder)
 
 
 def seed_key(seed: int) -> UInt32[np.ndarray, " 2"]:

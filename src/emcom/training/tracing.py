@@ -4,6 +4,7 @@ JAX's own cache spares the compiling but not the tracing, which would be most of
 """
 
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -17,6 +18,7 @@ import optax
 
 from emcom.errors import EmcomError
 from emcom.runs.files import write_atomic
+from emcom.training.cache_repair import cache_folder
 
 _MOST_KEPT = 200
 _SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))).digest()
@@ -44,12 +46,13 @@ def _lowered(function: Callable[..., Any], structure: Any, outline: tuple[Any, .
         return jax.tree.leaves(function(*jax.tree.unflatten(structure, leaves)))
 
     shapes = [leaf for leaf in outline if isinstance(leaf, jax.ShapeDtypeStruct)]
-    folder = jax.config.values["jax_compilation_cache_dir"]
-    if keep and folder and Path(folder).is_dir():
+    if keep and (folder := cache_folder()):
         versions = jax.__version__, jaxlib.__version__, eqx.__version__, optax.__version__
-        everything = function.__name__, structure, outline, versions, jax.default_backend(), jax.config.values
+        # The cache's own options are left out, so that it still serves once it is moved or read-only.
+        options = {name: value for name, value in jax.config.values.items() if "_cache" not in name}
+        everything = function.__name__, structure, outline, versions, jax.default_backend(), options
         name = hashlib.sha256(_SOURCE + repr(everything).encode()).hexdigest()
-        program = _exported(program, shapes, Path(folder, "traced", name)).call
+        program = _exported(program, shapes, folder / "traced" / name).call
     return jax.jit(program).lower(*shapes)
 
 
@@ -62,10 +65,20 @@ def _exported(program: Callable[..., Any], shapes: list[Any], path: Path) -> jax
     # A cache that cannot be written costs only time.
     with suppress(EmcomError, OSError):
         write_atomic(path, _digest(saved) + b"\n" + saved)
-        for old in sorted(path.parent.iterdir(), key=lambda kept: kept.stat().st_mtime)[:-_MOST_KEPT]:
-            old.unlink()
+        _evict(path.parent)
     # Read back, so that this run and the next ask the compile cache for the very same program.
     return jax.export.deserialize(bytearray(saved))
+
+
+def _evict(folder: Path) -> None:
+    """Keeps the newest entries. One that has just vanished, or cannot be removed, does not spare the others."""
+    written = {}
+    for entry in os.scandir(folder):
+        with suppress(OSError):
+            written[entry.path] = entry.stat().st_mtime
+    for old in sorted(written, key=written.__getitem__)[:-_MOST_KEPT]:
+        with suppress(OSError):
+            os.unlink(old)
 
 
 def _digest(data: bytes) -> bytes:
