@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import load_digits
 
 from emcom.data.objects import save_objects
 from emcom.data.sources import read_objects
@@ -114,6 +115,21 @@ def test_other_arrays_are_still_tables(table, settings):
     assert save_objects(read(table, **settings)) == save_objects(objects_from_table(table, DataSettings(), 0.0))
 
 
+@pytest.mark.parametrize(
+    ("black", "white", "dtype"), [(0, 4095, "u2"), (0, 65535, "i4"), (-1, 1, "f4"), (-2.1, 2.6, "f8"), (9e4, 1e5, "f8")]
+)
+def test_pictures_are_scaled_by_their_own_range(black, white, dtype):
+    objects = read((black + COLOUR / 255 * (white - black)).astype(dtype))
+    assert np.array_equal(objects.pictures, COLOUR)
+    assert f"Pixel values: {black:g} is taken as black, {white:g} as white." in objects.notes
+
+
+@pytest.mark.parametrize("dtype", [float, np.uint8])
+def test_digits_of_17_shades_are_read_as_when_divided_by_16(dtype):
+    digits = load_digits().images[:100]
+    assert np.array_equal(read(digits.astype(dtype)).pictures, read(digits / 16).pictures)
+
+
 def test_tiny_pictures_are_read_on_request():
     assert read(GREY[:, :4], read_as="pictures").pictures.shape == (60, 4, 10, 1)
 
@@ -124,7 +140,7 @@ def test_tiny_pictures_are_read_on_request():
         (GREY, {"categorical": "*"}, "data.categorical would have no effect .* data.read_as=table"),
         (GREY[:, 0], {"size": 8}, "data.size would have no effect on a table"),
         (GREY[:, 0], {"read_as": "pictures"}, "holds no pictures"),
-        (GREY - 1.0, {"read_as": "pictures"}, "run from -1 to 254"),
+        (np.where(GREY, GREY, np.nan), {"read_as": "pictures"}, "missing or infinite"),
         ((GREY, CLASSES[1:]), {}, "59 labels for 60 pictures"),
         ({"x": GREY, "y": CLASSES[1:]}, {}, "not one label for each of 60"),
         ({"x": GREY, "kind": CLASSES}, {"label": "kinds"}, "Did you mean 'kind'"),

@@ -130,6 +130,28 @@ def test_every_mode_gives_its_colour(tmp_path, name, image, pixel):
     assert pictures[:, 4, 4].tolist() == [pixel, [7] * len(pixel)]
 
 
+@pytest.mark.parametrize(
+    ("suffix", "black", "white", "dtype"),
+    [
+        ("tif", 0, 255, "i4"),
+        ("tif", -1000, 2**31 - 1, "i4"),
+        ("tif", 0, 4095, "u2"),
+        ("tif", 0, 4095, ">u2"),
+        ("tif", 0, 5000, "f4"),
+        ("tif", -1e-3, 1e-3, "f4"),
+        ("png", 0, 1023, "u2"),
+        ("png", 0, 15, "u1"),
+    ],
+)
+def test_files_are_scaled_by_one_range_for_all(tmp_path, suffix, black, white, dtype):
+    shades = np.arange(192).reshape(3, 8, 8) // 12
+    for name, picture in enumerate(shades):
+        Image.fromarray((black + picture * (white - black) / 15).astype(dtype)).save(tmp_path / f"{name}.{suffix}")
+    objects = read(tmp_path)
+    assert np.array_equal(objects.pictures[..., 0], 17 * shades)
+    assert (f"Pixel values: {black:g} is taken as black, {white:g} as white." in objects.notes) == (white != 255)
+
+
 @pytest.mark.parametrize("name", ["x.jpg", "x.png", "x.tiff"])
 def test_a_photo_is_turned_upright_and_cropped_to_its_middle(tmp_path, name):
     pixels = np.zeros((300, 600), np.uint8)

@@ -11,6 +11,7 @@ from emcom.data.columns import FEW_VALUES, Categories, as_categories, finite_num
 from emcom.data.features import chunks
 from emcom.data.merging import RowFacts
 from emcom.data.pictures.albums import Album, check_room
+from emcom.data.pictures.levels import Levels
 from emcom.data.roles import resolve_names
 from emcom.data.table_notes import some
 from emcom.data.table_objects import read_split
@@ -39,19 +40,16 @@ def array_album(source: Any, settings: DataSettings) -> Album | None:
     name = max(shaped, key=lambda name: arrays[name].size)
     pictures = _colours_last(arrays.pop(name))
     low, high = float(pictures.min()), float(pictures.max())
-    # Scaling a picture in floats can overshoot a little.
-    white = 1 if high <= 1.001 else 255
-    if not -0.001 * white <= low <= high <= 1.001 * white:
-        if insist:
-            raise EmcomError(f"The pictures' values run from {low:g} to {high:g}. Scale them to 0..1 or 0..255.")
-        return None
-    if not insist and _holds_codes(pictures, high):
+    if insist and not np.isfinite(high - low):
+        raise EmcomError("The pictures hold values that are missing or infinite. Replace them with numbers.")
+    if not insist and (not np.isfinite(high - low) or _is_table(pictures, low, high)):
         return None
     fix = "Remove it, or add --set data.read_as=table."
     settings.refuse_all_but(*USUAL_NAMES, "size", "read_as", source="an array of pictures", fix=fix)
     facts, unused = array_facts(arrays, len(pictures), settings)
     notes = (f"Left out: {some(unused)}. To choose the classes, --set data.label.",) if unused else ()
-    return Album(_as_bytes(pictures, white), facts, notes)
+    levels = Levels.of(low, high)
+    return Album(_as_bytes(pictures, levels), facts, (*levels.notes(), *notes))
 
 
 def _named(source: Any) -> dict[str, np.ndarray]:
@@ -84,20 +82,22 @@ def _has_picture_shape(array: np.ndarray, insist: bool) -> bool:
     return colours <= 4 and (insist or is_usual)
 
 
-def _holds_codes(pictures: Real[np.ndarray, "rows height width colours"], high: float) -> bool:
-    """Whether values are too low to show, as in a grid of categories, or are one-hot rows or shares."""
+def _is_table(pictures: Real[np.ndarray, "rows height width colours"], low: float, high: float) -> bool:
+    """Whether these are grids of categories, one-hot rows or shares, or sequences of signed vectors."""
+    if low < -0.001 * high:
+        return pictures.shape[1] != pictures.shape[2] and pictures.shape[3] == 1
     return 1.001 < high < FEW_VALUES or np.allclose(pictures[:100].sum(axis=2), 1, atol=0.01)
 
 
 def _as_bytes(
-    pictures: Real[np.ndarray, "rows height width colours"], white: int
+    pictures: Real[np.ndarray, "rows height width colours"], levels: Levels
 ) -> UInt8[np.ndarray, "rows height width colours"]:
-    if pictures.dtype == np.uint8 and white == 255:
+    if pictures.dtype == np.uint8 and levels == Levels():
         return pictures
     check_room(len(pictures), pictures[0].size)
     scaled = np.empty(pictures.shape, np.uint8)
     for at in chunks(scaled.reshape(len(scaled), -1)):
-        scaled[at] = (pictures[at].astype(np.float32) * (255 / white)).round().clip(0, 255)
+        scaled[at] = levels.scale(pictures[at])
     return scaled
 
 

@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import SAMPLEFORMAT, TiffImageFile
 
 from emcom.data.merging import RowFacts
 from emcom.data.pictures.albums import Album
+from emcom.data.pictures.levels import Levels
 from emcom.data.table_notes import some
 from emcom.errors import EmcomError
 from emcom.machine import usable_cores
@@ -43,6 +46,9 @@ class Decoding:
     """Lets a JPEG file be decoded at a fraction of its size, down to this."""
     read: list[int] = field(default_factory=list)
     broken: dict[int, str] = field(default_factory=dict)
+    levels: dict[np.dtype, Levels] = field(default_factory=dict)
+    """For each type of value that the files hold."""
+    measuring: Lock = field(default_factory=Lock)
 
     def batches(self, convert: Callable[[Image.Image], Any], size: int) -> Iterator[list[Any]]:
         """`convert` of each readable picture. A thread holds only one picture at full size."""
@@ -69,28 +75,47 @@ class Decoding:
 
     def notes(self) -> tuple[str, ...]:
         skipped = f"Skipped {counted(len(self.broken), 'broken picture')}: {self._broken_names()}."
-        return (*self.album.notes, skipped) if self.broken else self.album.notes
+        scaled = sorted(note for levels in self.levels.values() for note in levels.notes())
+        return (*scaled, *self.album.notes, *[skipped] * bool(self.broken))
 
     def _broken_names(self) -> str:
         names = self.album.facts.names or ()
         return some([f"{names[row]} ({why})" for row, why in sorted(self.broken.items())], width=200)
 
     def _open(self, row: int) -> Image.Image | None:
-        picture = self.album.pictures[row]
-        if isinstance(picture, np.ndarray):
-            return as_image(picture)
+        values = self.album.pictures[row]
+        if isinstance(values, np.ndarray):
+            return as_image(values)
+        if (values := self._values(row)) is None:
+            return None
+        with self.measuring:
+            levels = self.levels[values.dtype] = self.levels.get(values.dtype) or self._measure(values.dtype)
+        return Image.fromarray(values if (values.dtype, levels) == (np.uint8, Levels()) else levels.scale(values))
+
+    def _measure(self, dtype: np.dtype) -> Levels:
+        low, high = np.inf, -np.inf
+        for values in map(self._values, range(len(self.album.pictures))):
+            if values is not None and values.dtype == dtype and (finite := values[np.isfinite(values)]).size:
+                low, high = min(low, float(finite.min())), max(high, float(finite.max()))
+            if dtype == np.uint8 and high - low > 64:
+                break  # no other file can change the answer
+        return Levels.of(low, high) if low <= high else Levels()
+
+    def _values(self, row: int) -> np.ndarray | None:
         try:
-            return _decode(picture, self.least_side)
+            return _decode(path := self.album.pictures[row], self.least_side)
         except Image.DecompressionBombError:
             self.broken[row] = f"over {MAX_PIXELS // 10**6} million pixels"
         except UnidentifiedImageError:
-            self.broken[row] = "not a picture"
+            self.broken[row] = (
+                "a kind of TIFF that Pillow cannot read" if path.suffix in FORMATS["TIFF"] else "not a picture"
+            )
         except Exception as error:  # Pillow's decoders raise errors of many kinds
             self.broken[row] = getattr(error, "strerror", None) or "damaged"
         return None
 
 
-def _decode(path: Path, least_side: int | None) -> Image.Image:
+def _decode(path: Path, least_side: int | None) -> np.ndarray:
     # Given a path, Pillow maps an uncompressed TIFF into memory and scrambles it if it is rotated.
     with path.open("rb") as stream, Image.open(stream, formats=list(FORMATS)) as file:
         if file.width * file.height > MAX_PIXELS:
@@ -99,12 +124,10 @@ def _decode(path: Path, least_side: int | None) -> Image.Image:
             file.draft(None, (least_side, least_side))
         file.load()
         image = ImageOps.exif_transpose(file)
-    if image.mode.startswith(("I", "F")):
-        # Pillow would clip these to 255 rather than scale them.
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
-        return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
-    return opaque(image)
+        # Pillow ignores whether a TIFF's 8 or 32 bits are signed.
+        kind = " uif"[file.tag_v2.get(SAMPLEFORMAT, (1,))[0]] if isinstance(file, TiffImageFile) else "u"
+    values = np.asarray(image if image.mode.startswith(("I", "F")) else opaque(image))
+    return values.view(f"{kind}{values.itemsize}") if image.mode in ("L", "I") else values
 
 
 def opaque(image: Image.Image) -> Image.Image:
