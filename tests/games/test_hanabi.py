@@ -150,7 +150,18 @@ def second_starts(game):
         action["target"] = 1 - target if action["type"] > 1 else (target + 5) % 10 if target < 10 else target
 
 
-@pytest.mark.parametrize("change", [lambda game: None, as_version_4, second_starts])
+def old_suit_key(game):
+    game["deck"] = [{"suit": card["suitIndex"], "rank": card["rank"]} for card in game["deck"]]
+
+
+@pytest.mark.parametrize("ending", [{"type": 4, "target": 1, "value": 3}, {"type": 5, "target": -1, "value": 10}])
+def test_a_game_ended_by_a_player_or_a_vote_replays_up_to_there(ending, tmp_path):
+    whole = emcom.replay_hanabi(written(tmp_path)[0])
+    game = emcom.replay_hanabi(written(tmp_path, lambda game: game.update(actions=[*game["actions"][:9], ending]))[0])
+    assert (game.moves, game.finished) == (whole.moves[:9], False)
+
+
+@pytest.mark.parametrize("change", [lambda game: None, as_version_4, second_starts, old_suit_key])
 def test_an_exported_game_replays_to_its_score(change, tmp_path, command):
     path, score = written(tmp_path, change)
     status, output, _ = command("replay", path, "--json")
@@ -162,7 +173,11 @@ def test_an_exported_game_replays_to_its_score(change, tmp_path, command):
     [
         (lambda game: game["options"].update(variant="Rainbow (6 Suits)"), r"variant 'Rainbow \(6 Suits\)'"),
         (lambda game: game["options"].update(oneExtraCard=True), "option oneExtraCard"),
-        (lambda game: game["deck"].pop(), "not the standard one"),
+        (lambda game: game.update(options={}, variant="Rainbow (5 Suits)"), "variant 'Rainbow"),
+        (lambda game: game["deck"].append({"suitIndex": 2, "rank": 5}), "has 2 of suit 2 and rank 5, not 1"),
+        (lambda game: game["deck"][3].pop("suitIndex"), "lacks 'suitIndex'"),
+        (lambda game: game["actions"][0].pop("target"), "lacks 'target'"),
+        (lambda game: game["actions"][0].update(type=6), 'no action such as {"type": 6'),
         (lambda game: game.pop("actions"), "lacks 'actions'"),
         (lambda game: game["actions"].insert(0, {"type": 1, "target": 0}), "Move 1 .* do not allow"),
         (lambda game: game["actions"].append({"type": 0, "target": 49}), "over by then"),

@@ -10,6 +10,7 @@ from emcom.errors import EmcomError
 PLAY, DISCARD, COLOUR, RANK, END = range(5)
 MAX_BYTES = 10_000_000
 _TYPES = {"play": PLAY, "discard": DISCARD, "colorClue": COLOUR, "rankClue": RANK, "gameOver": END}
+_END_BY_VOTE = 5
 _OTHER_RULES = ("oneExtraCard", "oneLessCard", "allOrNothing", "detrimentalCharacters")
 
 
@@ -36,16 +37,17 @@ def read_record(path: str | Path) -> Record:
         raise EmcomError(f"{path} is over {MAX_BYTES:,} bytes, which no game is. Give one game's JSON.")
     try:
         game = json.loads(path.read_bytes())
-        _check_rules(path, game.get("options") or {})
-        if "deck" not in game and "seed" in game:
+        options = game | (game.get("options") or {})
+        _check_rules(path, options)
+        if not game.get("deck") and "seed" in game:
             raise EmcomError(f"{path} has a seed but no deck. Export the game with its deck.")
         actions = list(map(_action, game["actions"]))
         ends = [place for place, action in enumerate(actions) if action.type == END]
         return Record(
             [str(name).encode(errors="replace").decode() for name in game.get("players") or game["playerNames"]],
-            [(_whole(card.get("suitIndex", 0)), _whole(card["rank"])) for card in game["deck"]],
+            [(_whole(card["suit" if "suit" in card else "suitIndex"]), _whole(card["rank"])) for card in game["deck"]],
             actions[: min(ends, default=None)],
-            _whole((game.get("options") or {}).get("startingPlayer", 0)),
+            _whole(options.get("startingPlayer", 0)),
         )
     except EmcomError:
         raise
@@ -70,16 +72,16 @@ def _whole(value: Any) -> int:
 
 
 def _action(entry: dict[str, Any]) -> Action:
-    kind: Any = entry.get("type", PLAY)
+    kind: Any = entry["type"]
     if kind == "clue":
         kind = {"color": COLOUR, "rank": RANK}[entry["clue"]["type"]]
         return Action(kind, _whole(entry["target"]), _whole(entry["clue"]["value"]))
-    if (kind := _TYPES.get(kind, kind)) not in range(END + 1):
-        raise ValueError(f"there is no action of type {kind!r:.40}")
-    if kind == END:
+    if (kind := _TYPES.get(kind, kind)) in (END, _END_BY_VOTE):
         return Action(END, 0)
+    if kind not in range(END) or "clue" in entry:
+        raise ValueError(f"versions 3 and 4 have no action such as {json.dumps(entry):.80}")
     value = entry.get("colorIndex", entry.get("rank", entry.get("value"))) if kind >= COLOUR else 0
-    return Action(_whole(kind), _whole(entry.get("order", entry.get("target", 0))), _whole(value or 0))
+    return Action(_whole(kind), _whole(entry["order" if "order" in entry else "target"]), _whole(value or 0))
 
 
 def record_text(record: Record) -> str:

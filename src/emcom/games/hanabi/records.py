@@ -1,5 +1,6 @@
 """Between emcom's moves, which name slots, and recorded games, which name cards."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,8 +65,10 @@ def replay_hanabi(path: str | Path) -> Replay:
         raise EmcomError(f"{path} has {len(record.players)} players. emcom plays with 2 to 5, one of whom starts.")
     game = Hanabi(agents=len(record.players))
     rules, deck = game.rules, np.array([colour * game.ranks + rank - 1 for colour, rank in record.deck])
-    if sorted(record.deck) != [(card // game.ranks, card % game.ranks + 1) for card in rules.cards]:
-        raise EmcomError(f"The deck of {path} is not the standard one of 50 cards.")
+    if Counter(record.deck) != (
+        standard := Counter((card // game.ranks, card % game.ranks + 1) for card in rules.cards)
+    ):
+        raise EmcomError(f"The deck of {path} is not the standard one of 50 cards: {_misfit(record, standard)}.")
     hands = _Hands(rules, record.first)
     deck[: hands.drawn] = np.roll(deck[: hands.drawn], -record.first * rules.hand)
     state, over, told = jax.device_get(game.dealt_from(deck)), False, []  # type: ignore[arg-type]
@@ -80,6 +83,12 @@ def replay_hanabi(path: str | Path) -> Replay:
         hands.after(action)
     scores: Any = game.measure(state, np.zeros(game.agents))  # type: ignore[arg-type]
     return Replay(record.players, told, int(scores["strict_score"]), int(scores["lenient_score"]), bool(over))
+
+
+def _misfit(record: Record, standard: Counter[tuple[int, int]]) -> str:
+    found = Counter(record.deck)
+    suit, rank = card = min((found - standard) + (standard - found))
+    return f"it has {found[card]} of suit {suit} and rank {rank}, not {standard[card]}"
 
 
 _moves: Any = eqx.filter_jit(Hanabi.moves)
