@@ -75,11 +75,18 @@ def test_elcc_describes_the_grounded_world(grounded_run, tmp_path):
     assert system["observation_continuous"]
 
 
+def marl_eval(run, path, **options):
+    """The task, the algorithm, the runs and the notes of an export."""
+    path, notes = run.export(path, "marl-eval", overwrite=True, **options)
+    ((task, algorithms),) = json.loads(path.read_text())["emcom"].items()
+    return task, *algorithms.popitem(), notes
+
+
 def test_marl_eval_holds_the_curves_and_says_what_is_absolute(switch_run, tmp_path):
-    path, notes = switch_run.export(tmp_path / "curves.json", "marl-eval")
-    runs = json.loads(path.read_text())["emcom"]["switch"]["td-dru"]
+    task, algorithm, runs, notes = marl_eval(switch_run, tmp_path / "curves.json")
+    assert (task[:-8], algorithm[-16:-8]) == ("switch-", "-td-dru-")
     *steps, absolute = runs["seed_1"].values()
-    own = switch_run.curves["seed"] == 1
+    own = (switch_run.curves["seed"] == 1) & (switch_run.curves["update"] > 0)
     assert [step["return"][0] for step in steps] == switch_run.curves["return"][own].tolist()
     assert [step["step_count"] for step in steps] == (6 * switch_run.curves["episodes"][own]).tolist()
     assert list(runs["seed_1"])[-1] == "absolute_metrics"
@@ -88,11 +95,44 @@ def test_marl_eval_holds_the_curves_and_says_what_is_absolute(switch_run, tmp_pa
     assert "may not be the best, over 10,240" in notes[1]
 
 
+def test_marl_eval_merges_only_seeds_and_spaces_its_steps_evenly(referential_run, tmp_path):
+    def exported(section, **changes):
+        folder = shutil.copytree(referential_run.path, tmp_path / section)
+        info = json.loads((folder / "run.json").read_text())
+        info["settings"][section] |= changes
+        (folder / "run.json").write_text(json.dumps(info))
+        return marl_eval(emcom.load(folder), tmp_path / "curves.json")
+
+    task, algorithm, *_ = marl_eval(referential_run, tmp_path / "curves.json")
+    for other, is_same in [
+        (exported("agent"), (True, True)),
+        (exported("learner", learning_rate=0.1), (True, False)),
+        (exported("game", holdout=0.1), (False, True)),
+    ]:
+        assert (other[0] == task, other[1] == algorithm) == is_same
+    steps = exported("train", eval_every=400, batch=10)[2]["seed_0"]
+    assert {name: step.get("step_count") for name, step in steps.items()} == {"step_1": 4000, "absolute_metrics": None}
+
+
+def test_a_file_that_appears_during_an_export_is_kept(referential_run, tmp_path, monkeypatch):
+    def writer(run, evaluator, everyone, path):
+        path.write_text("mine")
+        return "theirs", []
+
+    monkeypatch.setattr("emcom.api.export.writing.as_csv", writer)
+    with pytest.raises(EmcomError, match="already exists"):
+        referential_run.export(tmp_path / "all.csv")
+    assert (tmp_path / "all.csv").read_text() == "mine"
+
+
 def test_nothing_is_replaced_unasked(referential_run, tmp_path):
     mine = tmp_path / "mine.csv"
     mine.write_text("keep")
+    (tmp_path / "link").symlink_to(tmp_path / "unmounted")
     for out, format, cause in [
         (mine, "csv", "already exists"),
+        (mine, "marl-eval", "already exists"),
+        (tmp_path / "link", "csv", "already exists"),
         (tmp_path, "elcc", "already exists"),
         (mine, "elcc", "is a file"),
         (tmp_path, "csv", "is a folder"),
@@ -120,6 +160,14 @@ def test_a_diverged_seed_is_named_and_the_other_goes_on(referential_run, tmp_pat
     path, notes = run.export(tmp_path / "all.csv")
     assert set(pd.read_csv(path).seed) == {1}
     assert notes[-1].endswith("diverged: 0.")
+    curves = pd.read_csv(run.folder.curves_path)
+    scores = curves.score[curves.seed == 0].tolist()
+    curves.loc[(curves.seed == 0) & (curves["update"] > 200), "score"] = np.nan
+    curves.to_csv(run.folder.curves_path, index=False)
+    *_, runs, notes = marl_eval(run, tmp_path / "curves.json")
+    assert [step["return"][0] for step in runs["seed_0"].values()] == pytest.approx(scores[1:3] + 5 * scores[:1])
+    assert list(runs["seed_0"]) == list(runs["seed_1"])
+    assert notes[-1].endswith("at update 0: 0.")
     assert [found is None for found in run.analyze(update=None, permutations=9).values()] == [True, False]
     with pytest.raises(EmcomError, match="Seed 0 diverged"):
         run.speak(rows=[0])

@@ -1,6 +1,7 @@
 """What an export gives, and how it reaches the disk without replacing anything."""
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Mapping
@@ -31,7 +32,7 @@ def check_free(run: "Run", path: Path, is_folder: bool, overwrite: bool) -> None
             raise EmcomError(f"{path} is a {found}, but this format is a {wanted}. Choose another --out.")
         if path.resolve() in run.folder.own_paths():
             raise EmcomError(f"{path} is part of the run. Choose another --out.")
-        if not overwrite and path.exists() and (not is_folder or any(path.iterdir())):
+        if not overwrite and os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
             raise EmcomError(f"{path} already exists. Choose another --out, or add --overwrite.")
 
 
