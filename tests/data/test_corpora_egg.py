@@ -1,14 +1,18 @@
 """EGG's interaction dumps, written here as torch.save lays them out."""
 
+import os
 import pickle
 import zipfile
+from argparse import Namespace
+from collections import Counter, defaultdict
+from pathlib import PurePosixPath
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emcom.data.corpora.reading import read_corpus
+from emcom.data.corpora.reading import Layout, read_corpus
 from emcom.errors import EmcomError
 
 ATTRIBUTES = np.array([[0, 1], [1, 2], [2, 0]])
@@ -39,6 +43,8 @@ def dump(path, edit=lambda data: data, shape=None, **fields):
                 if isinstance(value, np.ndarray):
                     stored[name] = value.tobytes("A")
                     body += opcodes(name) + tensor(value, name, shape)
+                elif isinstance(value, bytes):
+                    body += opcodes(name) + value
                 else:
                     body += opcodes(name) + (entries(value) if value else b"N")
             return b"}(" + body + b"u"
@@ -81,6 +87,29 @@ def test_one_symbol_games_have_no_end_symbol(tmp_path, message):
     corpus = read_corpus(dump(tmp_path / "a.pt", message=message, sender_input=pictures, labels=np.arange(3)))
     assert [corpus.spell(row) for row in range(3)] == ["0", "1", "2"]
     assert (corpus.features.shape, list(corpus.labels)) == ((3, 8), ["0", "1", "2"])
+
+
+@pytest.mark.parametrize("factory", [None, list, int])
+def test_arrays_and_lists_in_a_defaultdict_are_columns(tmp_path, factory):
+    aux_input = defaultdict(factory, truth=np.asfortranarray(2 - ATTRIBUTES), files=["a", "b", "c"])
+    aux_input |= {"kinds": np.array(["x", "y", "x"], object), "seed": np.int64(3), "dates": np.zeros(3, "M8[s]")}
+    aux_input |= {"options": Namespace(root=PurePosixPath("data")), "seen": Counter("aab"), "ids": {1, 2}}
+    path = dump(tmp_path / "interaction_gpu0", message=MESSAGE, sender_input=ONE_HOT, aux_input=opcodes(aux_input))
+    assert read_corpus(path).meanings.tolist() == ATTRIBUTES.tolist()
+    corpus = read_corpus(path, Layout(meaning="truth", name="files", label="kinds"))
+    assert corpus.meanings.tolist() == (2 - ATTRIBUTES).tolist()
+    assert (list(corpus.names), list(corpus.labels)) == (["a", "b", "c"], ["x", "y", "x"])
+
+
+def test_code_among_the_extra_inputs_is_never_run(tmp_path):
+    class Call:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    for held in (np.array([Call()]), defaultdict(list, key=Call()), defaultdict(os.getcwd)):
+        with pytest.raises(EmcomError, match=r"asks for \w+\.(mkdir|getcwd)"):
+            read_corpus(dump(tmp_path / "dump", message=MESSAGE, aux_input={"held": opcodes(held)}))
+    assert not (tmp_path / "made").exists()
 
 
 def test_code_in_a_dump_is_refused_and_never_run(tmp_path):

@@ -36,7 +36,8 @@ def values(objects):
 
 
 @pytest.mark.parametrize(
-    "form", ["# my items\n{}\n\n{}", "#my items\n{}\n{}", "{}\n# x y\n{}", "{}\n#more\n{}", "{} # first\n{}"]
+    "form",
+    ["# my items\n{}\n\n{}", "#my items\n{}\n{}", "{}\n# x y\n{}", "{}\n#more\n{}", "{} # first\n{}", '"{}",\n,\n{}'],
 )
 def test_reconstruction_lines_are_a_table_of_categories(tmp_path, form):
     clean = read(written(tmp_path, "0 1 2\n1 2 0\n2 0 1\n0 1 2\n"))
@@ -52,6 +53,11 @@ def test_discrimination_lines_give_rounds_with_the_target_first(tmp_path):
     assert values(objects)[objects.rounds].tolist() == [[[2, 1], [0, 0], [0, 1]], [[0, 1], [1, 2], [0, 1]]]
     assert (objects.rounds.dtype, objects.features.shape) == (np.int32, (4, 6))
     assert objects.notes[-1].startswith("In 1 round a distractor equals the target")
+
+
+def test_an_attribute_that_never_varies_is_named(tmp_path):
+    objects = read(written(tmp_path, "0 7 . 1 7 . 0\n2 7 . 1 7 . 1\n"))
+    assert (objects.attribute_names, objects.notes[1]) == (("a1",), "Left out: a2 (the same in every item).")
 
 
 ITEMS = st.lists(st.integers(0, 40), min_size=3, max_size=3, unique=True)
@@ -126,6 +132,9 @@ def test_tables_are_not_taken_for_eggs_lines(tmp_path, text):
         ("0 . 1 . 0\n", {"label": "a1"}, "data.label would have no effect"),
         ("0 1;0\n\n1 1 1;0\n", {}, "line 3: expected 2 values"),
         ("0 1;0\n1 1;1\n1 x;0\n", {}, "line 3: '1 x;0' is not in the form"),
+        ("#NAME?;0\n0 1;0\n1 1;1\n", {}, r"line 1: '#NAME\?;0' is not in the form"),
+        ("0 1;0\n1 1;1\n1 0;#DIV/0!\n", {}, "line 3: '1 0;#DIV/0!' is not in the form"),
+        ("0 . 1 . 0\n#N/A\n1 . 2 . 1\n", {}, "line 2: '#N/A' is not in the form"),
         ("0 1;0\n1 1;1\n", {"size": 8}, "data.size would have no effect"),
     ],
 )
@@ -204,5 +213,5 @@ def test_a_bad_signal_game_folder_is_named(signal, name, data, message):
 
 def test_the_missing_extra_is_named(signal, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(EmcomError, match=r"emcom\[hdf5\]"):
+    with pytest.raises(EmcomError, match="pip install h5py"):
         read(signal)

@@ -1,4 +1,4 @@
-"""Load npy and npz files, and join the arrays of a split."""
+"""Load npy, npz and HDF5 files, and join the arrays of a split."""
 
 import re
 import sys
@@ -17,6 +17,7 @@ TEST_WORDS = ("test", "testing", "valid", "validation", "val", "dev", "eval", "h
 ARRAY_SUFFIXES = (".npy", ".npz")
 MAX_ARRAY_BYTES = 8 * MAX_CELLS
 _MAX_EMPTY_ROWS = 1_000_000
+_BEST_PACKING = 2000  # deflate reaches about 1,000 to 1
 _ARRAY_NAMES = {"": "features", "x": "features", "y": "label"}
 
 
@@ -35,6 +36,31 @@ def load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
             "Save arrays of numbers or of str with numpy.save or numpy.savez."
         ) from None
     raise EmcomError(f"{path} unpacks to over the limit of {MAX_ARRAY_BYTES / 1e9:g} GB. Use fewer rows.")
+
+
+def load_hdf5(path: Path) -> dict[str, np.ndarray]:
+    """Every dataset by its path. Links are not followed."""
+    try:
+        import h5py
+    except ImportError:
+        raise EmcomError(f"Reading {path.name} needs h5py. Run: pip install h5py") from None
+    try:
+        with h5py.File(path, "r") as file:
+            file.visit((names := []).append)
+            if any("pandas_type" in file[name].attrs for name in names):
+                raise ValueError("it is in pandas' own layout")
+            found = {name: data for name in names if isinstance(data := file[name], h5py.Dataset)}
+            if sum(data.nbytes for data in found.values()) > MAX_ARRAY_BYTES:
+                raise ValueError(f"it unpacks to over the limit of {MAX_ARRAY_BYTES / 1e9:g} GB")
+            for name, data in found.items():
+                if data.external or data.nbytes > _BEST_PACKING * data.id.get_storage_size():
+                    raise ValueError(f"it lacks most of the values of '{name}'")
+            return {
+                name: _sound(np.asarray(data.asstr("utf-8")[()], str) if data.dtype.kind in "OS" else data[...])
+                for name, data in found.items()
+            }
+    except Exception as error:  # h5py raises errors of many kinds
+        raise EmcomError(f"Cannot read {path} as HDF5: {error}. Save what you need as npz or Parquet.") from None
 
 
 def _sound(array: np.ndarray) -> np.ndarray:

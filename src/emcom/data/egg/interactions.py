@@ -5,20 +5,19 @@ inert stand-in or refused, so nothing is imported and none of the file's code ca
 """
 
 import math
+import re
 import zipfile
 import zlib
-from collections import OrderedDict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emcom.data.egg.pickles import DAMAGE, unpickle
+from emcom.data.egg.pickles import DAMAGE, MAX_PICKLE_BYTES, as_values, unpickle
 from emcom.data.files import check_packing
 from emcom.data.tables import MAX_CELLS
 from emcom.errors import EmcomError
 
-_MAX_PICKLE_BYTES = 2**22
 _MAX_REPEATED = 10_000_000  # an expanded tensor stores each value once
 _STORAGES = {
     "Double": "<f8",
@@ -33,6 +32,10 @@ _STORAGES = {
     "Bool": "?",
 }
 _FIELDS = ("message", "sender_input", "labels")
+_CONTAINERS = (
+    r"egg.*\.Interaction|collections\.(defaultdict|OrderedDict|Counter)|argparse\.Namespace|pathlib\.[\w.]*Path"
+    r"|torch\.(Size|device|Tensor|b?(float|int)\d+)|(builtins|__builtin__)\.(list|dict|set|int|long|float|bytes)"
+)
 _EXPORT = "Save its messages and meanings with numpy.savez instead."
 
 
@@ -44,18 +47,17 @@ class _Tensor(NamedTuple):
 
 
 def _stand_in(module: str, name: str) -> Any:
-    match module, name:
-        case "egg.core.interaction", "Interaction":
-            return type("Interaction", (), {})
-        case "torch._utils", "_rebuild_tensor_v2":
+    match module.partition(".")[0], name:
+        case "torch", "_rebuild_tensor_v2":
             return lambda *parts: _Tensor(*parts[:4])
-        case "torch._utils", "_rebuild_parameter":
+        case "torch", "_rebuild_parameter":
             return lambda tensor, *_: tensor
-        case "collections", "OrderedDict":
-            return OrderedDict
         case "torch", _ if name.removesuffix("Storage") in _STORAGES:
             return name.removesuffix("Storage")
-    raise EmcomError(f"it asks for {module}.{name}, which is no part of an EGG interaction and is not run")
+    if re.fullmatch(_CONTAINERS, f"{module}.{name}"):
+        # A dict that takes any arguments, such as a defaultdict's factory, and ignores them.
+        return type(name, (dict,), {"__init__": lambda *_: None})
+    return None
 
 
 def is_torch_file(path: Path) -> bool:
@@ -73,17 +75,16 @@ def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
         with zipfile.ZipFile(path) as archive:
             check_packing(archive)
             index = next((name for name in archive.namelist() if name.endswith("/data.pkl")), "data.pkl")
-            saved = unpickle(_member(archive, index, _MAX_PICKLE_BYTES), _stand_in)
-            fields = saved if isinstance(saved, dict) else vars(saved)
-            if not isinstance(fields.get("message"), _Tensor):
+            saved = unpickle(_member(archive, index, MAX_PICKLE_BYTES), _stand_in)
+            fields = saved or vars(saved)
+            if not isinstance(message := fields.get("message"), _Tensor):
                 raise EmcomError("it holds no messages (EGG keeps them when store_message is on)")
-            named = (fields.get("aux_input") or {}) | (fields.get("aux") or {})
-            named |= {name: fields.get(name) for name in _FIELDS}
-            arrays = {
-                str(name): _array(archive, index.removesuffix(".pkl"), tensor)
-                for name, tensor in named.items()
-                if isinstance(tensor, _Tensor) and (name in _FIELDS or tensor.shape[:1] == named["message"].shape[:1])
-            }
+            named = {**(fields.get("aux_input") or {}), **(fields.get("aux") or {})}
+            arrays = {}
+            for name, value in (named | {name: fields.get(name) for name in _FIELDS}).items():
+                array = value if isinstance(value, _Tensor) else as_values(value)
+                if array is not None and (name in _FIELDS or array.shape[:1] == message.shape[:1]):
+                    arrays[str(name)] = _array(archive, index[:-4], array) if isinstance(array, _Tensor) else array
             return arrays, fields.get("receiver_input") is not None
     except (*DAMAGE, zipfile.BadZipFile, zlib.error) as error:
         raise EmcomError(f"Cannot read {path} as an EGG interaction: {error!s:.300}. {_EXPORT}") from None

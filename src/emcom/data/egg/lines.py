@@ -26,6 +26,7 @@ _PLAIN = re.compile(_ITEM)
 _EXAMPLES = {_ROUND: "1 0 2 . 1 1 0 . 1", _LABELLED: "0 1 0.5;2", _PLAIN: "2 1 0"}
 # Dates, rows of decimals such as `1.5 2.5`, and numbers such as `12 500;3` can match the above by chance.
 _TABLE_ROW = re.compile(r"[\d.]+|\d+(?:\.\d*)?(?: \d+(?:\.\d*)?)*|-?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)? ?[;,\t].*")
+_COMMENT = re.compile(r"#(?!(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?|N/A).*")  # but not a spreadsheet's errors
 _LONGEST_LINE = 2**22
 
 
@@ -52,12 +53,12 @@ def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Ob
     return objects_from_rounds(values, last.astype(int), settings, holdout)
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines that hold something besides a comment."""
     with open_text(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
-            # A spreadsheet adds quotes, and semicolons for its empty cells.
-            text = line.partition("#")[0].replace('"', "").strip().strip("; \t")
+            # A spreadsheet adds quotes, and separators for its empty cells.
+            text = _COMMENT.sub("", line).replace('"', "").strip().strip(";, \t")
             if text and not text.startswith("```"):
                 yield number, text
 
@@ -69,7 +70,7 @@ def _spaced(line: str) -> str:
 def _form(path: Path) -> re.Pattern[str] | None:
     """The form that most of the first lines have."""
     try:
-        written = [line for _, line in islice(_lines(path), SAMPLE_ROWS)]
+        written = [line for _, line in islice(numbered_lines(path), SAMPLE_ROWS)]
     except EmcomError:
         return None  # the file may be Parquet or IDX, and otherwise the reader of tables says what is wrong
     if _mostly(_MISLABELLED, written):
@@ -79,7 +80,7 @@ def _form(path: Path) -> re.Pattern[str] | None:
         )
     sample = list(map(_spaced, written))
     if sample and all(_PLAIN.fullmatch(line) and " " in line for line in sample):
-        return _PLAIN if _has_loose_comments(path, len(sample[0].split())) else None
+        return None if _is_table(path, len(sample[0].split())) else _PLAIN
     return next((form for form in (_ROUND, _LABELLED) if _mostly(form, sample)), None)
 
 
@@ -90,24 +91,19 @@ def _mostly(form: re.Pattern[str], sample: list[str]) -> bool:
     return form is _ROUND or not any(_is_header(line, form) for line in sample[: sample.index(fitting[0])])
 
 
-def _has_loose_comments(path: Path, width: int) -> bool:
-    """Whether comments stand where a table has none. One that names the columns makes it a table."""
+def _is_table(path: Path, width: int) -> bool:
+    """Whether plain items stand alone, or under a comment that names their columns."""
     with open_text(path) as file:
-        lines = filter(None, map(str.strip, file))
-        above = []
-        while (line := next(lines)).startswith("#"):
-            above.append(line)
-        if above and len(above[-1].lstrip("#").split()) == width:
-            return False
-        unspaced = any(not f"{comment} ".startswith("# ") for comment in above)
-        return unspaced or "#" in line or any("#" in line for line in lines)
+        text = file.read()
+    above = re.findall(r"\A(?:\s*#(.*))*", text)[0]
+    return len(above.split()) == width or not re.search('[#";,]', text)
 
 
 def _is_title(line: str) -> bool:
     """Words, unlike a line of numbers with a slip in it."""
     parts = line.replace(";", " ").split()
     numbers = sum(bool(re.fullmatch(rf"{NUMBER}|\.", part)) for part in parts)
-    return bool(re.search(r"[^\W\d_]{2}", line)) and 2 * numbers <= len(parts)
+    return bool(re.search(r"[^\W\d_]{2}", line)) and 2 * numbers <= len(parts) and "#" not in line
 
 
 def _is_header(line: str, form: re.Pattern[str]) -> bool:
@@ -122,7 +118,7 @@ def _parse(
     numbers: list[int] = []
     rows: list[np.ndarray] = []
     last, shape = [], None
-    for number, line in dropwhile(lambda numbered: _is_title(numbered[1]), _lines(path)):
+    for number, line in dropwhile(lambda numbered: _is_title(numbered[1]), numbered_lines(path)):
         if not form.fullmatch(line := _spaced(line)):
             raise EmcomError(
                 f"{path}, line {number}: '{line[:40]}' is not in the form of the other lines, which is like "

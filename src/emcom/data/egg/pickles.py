@@ -23,17 +23,18 @@ DAMAGE = (
     AttributeError,
     OverflowError,
 )
+MAX_PICKLE_BYTES = 2**28
 _MAX_DEPTH = 100
 _MAX_CHARACTERS = 2**28
 _FILLING = ("APPEND", "APPENDS", "SETITEM", "SETITEMS", "ADDITEMS", "BUILD")
 
 
-def unpickle(data: bytes, stand_in: Callable[[str, str], Any]) -> Any:
-    """A pickle can set attributes on what it is given, so `stand_in` must make each answer afresh."""
+def unpickle(data: bytes, stand_in: Callable[[str, str], Any] = lambda *_: None) -> Any:
+    """`stand_in` answers names beyond NumPy's, each time afresh, since a pickle can set attributes on an answer."""
 
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:
-            return stand_in(module, name)
+            return stand_in(module, name) or _numpy_stand_in(module, name)
 
         def persistent_load(self, reference: Any) -> Any:
             return reference
@@ -83,37 +84,43 @@ def _check_growth(data: bytes) -> None:
 
 
 def unpickle_values(data: bytes) -> np.ndarray:
-    """A pickled list or NumPy array of numbers or text, flattened."""
-    saved = unpickle(data, _numpy_stand_in)
+    if (values := as_values(unpickle(data))) is None:
+        raise EmcomError("it is no list of numbers or text")
+    return values.ravel()
+
+
+def as_values(saved: Any) -> np.ndarray | None:
+    """An unpickled list or NumPy array, if it holds numbers or text."""
     if isinstance(saved, _Call) and not isinstance(saved.data, list):
         return saved.values()
-    items = saved.data if isinstance(saved, _Call) else saved
-    if isinstance(items, list | tuple):
-        values = [item.values().item() if isinstance(item, _Call) else item for item in items]
-        if all(isinstance(value, str | bytes | int | float) for value in values):
-            if len(values) * max(map(len, map(str, values)), default=0) > _MAX_CHARACTERS:
-                raise EmcomError("a text in it is too long for a name")
-            return np.array(values)
-    raise EmcomError("it is no list of numbers or text")
+    if not isinstance(items := saved.data if isinstance(saved, _Call) else saved, list | tuple):
+        return None
+    values = [np.asarray(item.values()).tolist() if isinstance(item, _Call) else item for item in items]
+    if not all(isinstance(value, str | bytes | int | float) for value in values):
+        return None
+    if len(values) * max(map(len, map(str, values)), default=0) > _MAX_CHARACTERS:
+        raise EmcomError("a text in it is too long for a name")
+    return np.array(values).reshape(saved.shape if isinstance(saved, _Call) else -1)
 
 
 class _Call:
     """What a pickle would have given NumPy to rebuild an array or its type."""
 
-    def __init__(self, dtype: Any = None, data: Any = None) -> None:
-        self.dtype, self.data, self.state = dtype, data, ()
+    def __init__(self, dtype: Any = None, data: Any = None, shape: Any = (), order: Any = "C") -> None:
+        self.dtype, self.data, self.shape, self.order, self.state = dtype, data, shape, order, ()
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
         if self.dtype is None:
-            _, _, self.dtype, _, self.data = state
+            _, self.shape, self.dtype, is_fortran, self.data = state
+            self.order = "F" if is_fortran else "C"
 
-    def values(self) -> np.ndarray:
-        code = self.dtype.state[1] + self.dtype.dtype
-        if not re.fullmatch(r"[<>|=][biufSU]\d+", code):
-            raise EmcomError("it holds other things than numbers or text")
+    def values(self) -> np.ndarray | None:
+        if not re.fullmatch(r"[<>|=][biufSU]\d+", code := self.dtype.state[1] + self.dtype.dtype):
+            return None
         # Python 2 wrote bytes as text.
-        return np.frombuffer(self.data.encode("latin1") if isinstance(self.data, str) else self.data, code)
+        data = self.data.encode("latin1") if isinstance(self.data, str) else self.data
+        return np.frombuffer(data, code).reshape(self.shape, order=self.order)
 
 
 def _numpy_stand_in(module: str, name: str) -> Any:
@@ -125,7 +132,7 @@ def _numpy_stand_in(module: str, name: str) -> Any:
         case "numpy", "scalar":
             return lambda dtype, data: _Call(dtype, data)
         case "numpy", "_frombuffer":
-            return lambda data, dtype, *_: _Call(dtype, data)
+            return lambda data, dtype, shape, order: _Call(dtype, data, shape, order)
         case "_codecs", "encode":
             return lambda text, _: text.encode("latin1")
-    raise EmcomError(f"it asks for {module}.{name}, which is no part of an array and is not run")
+    raise EmcomError(f"it asks for {module}.{name}, which is no part of an array or an EGG interaction, and is not run")

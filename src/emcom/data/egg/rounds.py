@@ -90,6 +90,8 @@ def objects_from_rounds(
         f"{counted(count, 'round')} of {candidates:,} candidates, with {len(objects):,} distinct objects.",
         f"{split_note} Objects in no training round: {held_out.sum():,}.",
     ]
+    if constant := [name for name in cells if name not in columns]:
+        notes.insert(1, f"Left out: {', '.join(constant)} (the same in every item).")
     if twins := int((rounds[:, 1:] == rounds[:, :1]).any(axis=1).sum()):
         notes.append(f"In {counted(twins, 'round')} a distractor equals the target, so no listener is always right.")
     return replace(

@@ -5,21 +5,19 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float32
 
+from emcom.data.arrays import load_hdf5
 from emcom.data.class_objects import objects_from_features
-from emcom.data.egg.pickles import DAMAGE, unpickle_values
+from emcom.data.egg.pickles import DAMAGE, MAX_PICKLE_BYTES, unpickle_values
 from emcom.data.files import existing_file
 from emcom.data.merging import RowFacts
 from emcom.data.objects import Objects
 from emcom.data.pictures.arrays import as_texts
-from emcom.data.tables import check_size
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
 FEATURES_FILE = "ours_images_single_sm0.h5"
 CONCEPTS_FILE = "ours_images_single_sm0.objects"
 PATHS_FILE = "ours_images_paths_sm0.objects"
-_MAX_PICKLE_BYTES = 2**28
-_BEST_PACKING = 2000  # deflate reaches about 1,000 to 1
 
 
 def signal_folder(path: Path) -> Path | None:
@@ -42,28 +40,15 @@ def objects_from_signal_folder(folder: Path, settings: DataSettings, holdout: fl
 
 
 def _features(path: Path) -> Float32[np.ndarray, "rows dims"]:
-    try:
-        import h5py
-    except ImportError:
-        raise EmcomError(f"Reading {path.name} needs h5py. Run: pip install h5py") from None
-    try:
-        with h5py.File(path, "r") as file:
-            data = next(iter(file.values()), None)
-            if not isinstance(data, h5py.Dataset) or data.ndim != 2 or data.dtype.kind not in "iuf" or not data.size:
-                raise EmcomError(f"{path} starts with no matrix of numbers. Save one with a row for each picture.")
-            check_size(path, *data.shape)
-            if data.nbytes > _BEST_PACKING * data.id.get_storage_size():
-                raise EmcomError(f"{path} lacks most of the values of its matrix. Download it again.")
-            return data.astype(np.float32)[:]
-    except EmcomError:
-        raise
-    except DAMAGE as error:
-        raise EmcomError(f"Cannot read {path} as HDF5: {error}. Download it again.") from None
+    data = next(iter(load_hdf5(path).values()), np.empty(0))
+    if data.ndim != 2 or data.dtype.kind not in "iuf" or not data.size:
+        raise EmcomError(f"{path} starts with no matrix of numbers. Save one with a row for each picture.")
+    return data.astype(np.float32, copy=False)
 
 
 def _values(path: Path, rows: int) -> list[str]:
-    if path.stat().st_size > _MAX_PICKLE_BYTES:
-        raise EmcomError(f"{path} is over the limit of {_MAX_PICKLE_BYTES >> 20} MiB. Use fewer pictures.")
+    if path.stat().st_size > MAX_PICKLE_BYTES:
+        raise EmcomError(f"{path} is over the limit of {MAX_PICKLE_BYTES >> 20} MiB. Use fewer pictures.")
     try:
         values = as_texts(unpickle_values(path.read_bytes()))
     except DAMAGE as error:
