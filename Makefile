@@ -1,14 +1,32 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Each is a version, a command or a path. uv downloads a version that is not installed.
+LOWEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.15
+# What test-lowest and test-newest run: a quick part of the suite that calls on every library.
+TESTS ?= tests/test_package.py
 
-.PHONY: demo test lint site install
+.PHONY: demo test test-lowest test-newest lint site install extras
 
 demo: install
 	$(BIN)/emcom train grounded
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-lowest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --python $(LOWEST_PYTHON) .venvs/lowest
+	$(BIN)/uv pip compile --quiet --python .venvs/lowest --resolution lowest-direct pyproject.toml \
+		$(addprefix --extra=,hdf5 jaxmarl pettingzoo ray slurm tensorboard) --output-file .venvs/lowest/floors.txt
+	$(BIN)/uv pip install --quiet --python .venvs/lowest --requirements .venvs/lowest/floors.txt --editable ".[test]"
+	.venvs/lowest/bin/pytest -q -n 2 --dist loadfile $(TESTS)
+
+# An older Python would get an older JAX in silence.
+test-newest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venvs/newest
+	$(BIN)/uv pip install --quiet --python .venvs/newest --upgrade "jax>=0.12" --editable ".[test,jaxmarl]"
+	.venvs/newest/bin/pytest -q -n 2 --dist loadfile $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -21,6 +39,11 @@ site: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict
 
 install: $(VENV)/.installed
+
+# Without these, the tests of JaxMARL and of embed are skipped. pip takes a CPU build of torch where it is offered one.
+extras: $(VENV)/.dev
+	$(BIN)/pip install --quiet --no-compile torch==2.13.0
+	$(BIN)/uv pip install --quiet --python $(VENV) --editable ".[embed,jaxmarl]"
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

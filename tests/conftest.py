@@ -15,6 +15,45 @@ if version("jaxlib").startswith("0.10"):
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+LATE_TO_NEW_PYTHONS = ("h5py", "pyspiel", "ray")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-libraries", action="store_true", help="fail a test that lacks a library, and not skip it")
+
+
+class Module(pytest.Module):
+    """Skips a file that imports a library which cannot be had for every Python."""
+
+    def collect(self):
+        try:
+            return super().collect()
+        except self.CollectError as error:
+            missing = error.__cause__.name if isinstance(error.__cause__, ModuleNotFoundError) else None
+            if missing in LATE_TO_NEW_PYTHONS:
+                pytest.skip(f"could not import {missing!r}")
+            raise
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return Module.from_parent(parent, path=module_path)
+
+
+def refuse_missing_library(report, config):
+    if report.skipped and config.getoption("--all-libraries") and "could not import" in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return refuse_missing_library((yield), collector.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return refuse_missing_library((yield), item.config)
+
 
 @pytest.fixture(scope="session")
 def shared_data():

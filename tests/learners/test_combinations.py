@@ -14,7 +14,7 @@ from emcom.training.experiment import Experiment
 from emcom.training.programs import train_chunk
 from emcom.training.trainer import fresh_seeds
 
-QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0}
 GAMES = ("referential", "switch-dial", "grounded")
 ESTIMATORS = ("reinforce", "gumbel", "gumbel+reinforce", "dru", "q", "direct")
 

@@ -13,7 +13,8 @@ from emcom.settings.sections import SECTIONS
 from emcom.training.experiment import Experiment
 
 RECIPES = [name for name in emcom.list_recipes() if name != "jaxmarl"]
-RECIPES.append(pytest.param("jaxmarl", marks=pytest.mark.skipif(not find_spec("jaxmarl"), reason="needs JaxMARL")))
+NEEDS_JAXMARL = pytest.mark.skipif(not find_spec("jaxmarl"), reason="could not import 'jaxmarl'")
+RECIPES.append(pytest.param("jaxmarl", marks=NEEDS_JAXMARL))
 
 
 def written(tmp_path, text, name="mine.toml"):
