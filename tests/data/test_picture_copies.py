@@ -10,10 +10,8 @@ from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.neighbors import KNeighborsClassifier
 
-from emcom.data.merging import RowFacts
-from emcom.data.pictures.copies import copy_groups
-from emcom.data.pictures.embedded import embedded_arrays
 from emcom.data.sources import read_objects
+from emcom.metrics.near_copies import copy_groups
 from emcom.settings.data import DataSettings
 
 RANDOM = np.random.default_rng(0)
@@ -85,7 +83,7 @@ def test_a_test_picture_with_a_copy_in_training_is_not_withheld():
 
 def test_features_are_split_by_their_thumbnails():
     features = np.random.default_rng(0).random((160, 20), np.float32)
-    held_out = read(embedded_arrays("model", features, twice(BLOTS), RowFacts())).held_out
+    held_out = read({"embedded_by": "model", "features": features, "thumbnails": twice(BLOTS)}).held_out
     assert (held_out.sum(), held_out[:80].tolist()) == (40, held_out[80:].tolist())
 
 

@@ -14,9 +14,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from emcom.api.pretrained.models import DEFAULT_MODEL, Encoder, load_encoder
+from emcom.data.merging import RowFacts
 from emcom.data.pictures.albums import check_room
 from emcom.data.pictures.decoding import SMALL_SIDE, Decoding, pixels_of, stacked
-from emcom.data.pictures.embedded import embedded_arrays, fact_arrays
+from emcom.data.pictures.embedded import MARK
 from emcom.data.sources import read_album
 from emcom.data.tables import check_size
 from emcom.errors import EmcomError
@@ -48,11 +49,19 @@ def embed(source: Any, out: str | Path, *, model: str | Path = DEFAULT_MODEL, qu
     # A record names a folder, but never by its whole path.
     name = user_path(model).name if user_path(model).is_dir() else str(model)
     archive = io.BytesIO()
-    np.savez_compressed(archive, **embedded_arrays(name, features, thumbnails, decoding.facts()))
+    arrays: dict[str, Any] = {MARK: np.array(name), "features": features, "thumbnails": thumbnails}
+    np.savez_compressed(archive, **arrays, **_fact_arrays(decoding.facts()))
     _check_free(path)
     write_atomic(path, archive.getvalue())
     summary = f"{counted(len(features), 'picture')}, each as {features.shape[1]:,} features from {name}."
     return Embedded(path, (summary, *decoding.notes()))
+
+
+def _fact_arrays(facts: RowFacts) -> dict[str, Any]:
+    texts = {"names": facts.names, "labels": facts.labels, "categories": facts.categories, "captions": facts.captions}
+    if facts.is_test and any(facts.is_test):
+        texts["split"] = ["test" if is_test else "train" for is_test in facts.is_test]
+    return {name: np.array(values, str) for name, values in texts.items() if values}
 
 
 def _check_free(path: Path) -> None:
@@ -71,7 +80,7 @@ def _encode(
         return encoder.prepare(image.convert("RGB")), pixels_of(image, SMALL_SIDE)
 
     total = len(decoding.album.pictures)
-    text_bytes = sum(array.itemsize for array in fact_arrays(decoding.album.facts).values())
+    text_bytes = sum(array.itemsize for array in _fact_arrays(decoding.album.facts).values())
     # Rounding differs from batch to batch, so copies of a picture merge only if they are encoded once.
     known: dict[bytes, np.ndarray] = {}
     features, thumbnails = [], []

@@ -7,30 +7,19 @@ inert stand-in or refused, so nothing is imported and none of the file's code ca
 import math
 import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emcom.data.egg.pickles import DAMAGE, MAX_PICKLE_BYTES, as_values, unpickle
+from emcom.data.egg.pickles import MAX_PICKLE_BYTES, as_values, unpickle
 from emcom.data.files import check_packing
 from emcom.data.tables import MAX_CELLS
 from emcom.errors import EmcomError
 
 _MAX_REPEATED = 10_000_000  # an expanded tensor stores each value once
-_STORAGES = {
-    "Double": "<f8",
-    "Float": "<f4",
-    "Half": "<f2",
-    "BFloat16": "<u2",
-    "Long": "<i8",
-    "Int": "<i4",
-    "Short": "<i2",
-    "Char": "i1",
-    "Byte": "u1",
-    "Bool": "?",
-}
+_STORAGES = {"Double": "<f8", "Float": "<f4", "Half": "<f2", "BFloat16": "<u2", "Bool": "?"}
+_STORAGES |= {"Long": "<i8", "Int": "<i4", "Short": "<i2", "Char": "i1", "Byte": "u1"}
 _FIELDS = ("message", "sender_input", "labels")
 _CONTAINERS = (
     r"egg.*\.Interaction|collections\.(defaultdict|OrderedDict|Counter)|argparse\.Namespace|pathlib\.[\w.]*Path"
@@ -86,7 +75,7 @@ def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
                 if array is not None and (name in _FIELDS or array.shape[:1] == message.shape[:1]):
                     arrays[str(name)] = _array(archive, index[:-4], array) if isinstance(array, _Tensor) else array
             return arrays, fields.get("receiver_input") is not None
-    except (*DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # a damaged zip or pickle raises errors of many kinds
         raise EmcomError(f"Cannot read {path} as an EGG interaction: {error!s:.300}. {_EXPORT}") from None
 
 

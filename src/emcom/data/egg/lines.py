@@ -32,13 +32,11 @@ _LONGEST_LINE = 2**22
 
 def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Objects | None:
     """None for any other file."""
-    form = _form(path) if path.is_file() and not settings.header else None
+    form = _form(path) if path.is_file() and not (settings.header or settings.size) else None
     if form is None:
         return None
     numbers, values, last = _parse(path, form)
     if form is _PLAIN:
-        if settings.size:
-            raise EmcomError("data.size would have no effect on a table. Remove it.")
         return objects_from_table(np.column_stack([values[:, 0], last]), settings, holdout)
     if form is _LABELLED:
         return _labelled(values[:, 0], last, settings, holdout)

@@ -12,17 +12,6 @@ import numpy as np
 
 from emcom.errors import EmcomError
 
-DAMAGE = (
-    pickle.UnpicklingError,
-    OSError,
-    EOFError,
-    LookupError,
-    RuntimeError,
-    ValueError,
-    TypeError,
-    AttributeError,
-    OverflowError,
-)
 MAX_PICKLE_BYTES = 2**28
 _MAX_DEPTH = 100
 _MAX_CHARACTERS = 2**28

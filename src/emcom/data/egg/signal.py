@@ -7,7 +7,7 @@ from jaxtyping import Float32
 
 from emcom.data.arrays import load_hdf5
 from emcom.data.class_objects import objects_from_features
-from emcom.data.egg.pickles import DAMAGE, MAX_PICKLE_BYTES, unpickle_values
+from emcom.data.egg.pickles import MAX_PICKLE_BYTES, unpickle_values
 from emcom.data.files import existing_file
 from emcom.data.merging import RowFacts
 from emcom.data.objects import Objects
@@ -51,7 +51,7 @@ def _values(path: Path, rows: int) -> list[str]:
         raise EmcomError(f"{path} is over the limit of {MAX_PICKLE_BYTES >> 20} MiB. Use fewer pictures.")
     try:
         values = as_texts(unpickle_values(path.read_bytes()))
-    except DAMAGE as error:
+    except Exception as error:  # a damaged pickle raises errors of many kinds
         raise EmcomError(f"Cannot read {path}: {error}. Save it as a pickled array of numbers or text.") from None
     if len(values) != rows:
         raise EmcomError(f"{path} has {len(values):,} values for {rows:,} rows of features. Give one for each row.")

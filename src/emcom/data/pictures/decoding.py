@@ -107,9 +107,7 @@ class Decoding:
         except Image.DecompressionBombError:
             self.broken[row] = f"over {MAX_PIXELS // 10**6} million pixels"
         except UnidentifiedImageError:
-            self.broken[row] = (
-                "a kind of TIFF that Pillow cannot read" if path.suffix in FORMATS["TIFF"] else "not a picture"
-            )
+            self.broken[row] = "a TIFF that Pillow cannot read" if path.suffix in FORMATS["TIFF"] else "not a picture"
         except Exception as error:  # Pillow's decoders raise errors of many kinds
             self.broken[row] = getattr(error, "strerror", None) or "damaged"
         return None

@@ -1,41 +1,23 @@
-"""The npz file that `emcom embed` writes: features, thumbnails and what is known of each picture."""
+"""Read the npz file that `emcom embed` writes: features, thumbnails and what is known of each picture."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float32, UInt8
 
 from emcom.data.class_objects import objects_from_features
-from emcom.data.merging import RowFacts
 from emcom.data.objects import Objects
 from emcom.data.pictures.arrays import USUAL_NAMES, array_facts, as_texts
 from emcom.data.pictures.copies import with_copies_together
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
-_MARK = "embedded_by"
-
-
-def embedded_arrays(
-    model: str,
-    features: Float32[np.ndarray, "rows dims"],
-    thumbnails: UInt8[np.ndarray, "rows height width colours"],
-    facts: RowFacts,
-) -> dict[str, Any]:
-    return {_MARK: np.array(model), "features": features, "thumbnails": thumbnails, **fact_arrays(facts)}
-
-
-def fact_arrays(facts: RowFacts) -> dict[str, np.ndarray]:
-    texts = {"names": facts.names, "labels": facts.labels, "categories": facts.categories, "captions": facts.captions}
-    if facts.is_test and any(facts.is_test):
-        texts["split"] = ["test" if is_test else "train" for is_test in facts.is_test]
-    return {name: np.array(values, str) for name, values in texts.items() if values}
+MARK = "embedded_by"
 
 
 def is_embedded(source: Any) -> bool:
-    return isinstance(source, Mapping) and _MARK in source
+    return isinstance(source, Mapping) and MARK in source
 
 
 def objects_from_embedded(arrays: Mapping[str, np.ndarray], settings: DataSettings, holdout: float) -> Objects:
@@ -52,5 +34,5 @@ def objects_from_embedded(arrays: Mapping[str, np.ndarray], settings: DataSettin
         raise EmcomError("The features, thumbnails and names no longer belong together. Run emcom embed again.")
     facts, _ = array_facts(arrays, len(features), settings)
     facts = replace(facts, names=None if names is None else as_texts(names))
-    objects = objects_from_features(features, facts, holdout, str(arrays[_MARK]), thumbnails)
+    objects = objects_from_features(features, facts, holdout, str(arrays[MARK]), thumbnails)
     return with_copies_together(objects, holdout)
