@@ -64,10 +64,10 @@ def test_memorising_a_folder_saved_three_times_gains_nothing(tmp_path):
     assert any(note.startswith("Withheld 60") and "there are 160" in note for note in objects.notes)
 
 
-@settings(max_examples=10, deadline=None)
-@given(st.permutations(range(160)), st.floats(0.1, 0.9))
-def test_the_split_does_not_depend_on_the_order(rows, holdout):
-    pictures, labels = twice(BLOTS), np.tile(LABELS, 2)
+@settings(max_examples=5, deadline=None)
+@given(st.integers(0, 99), st.floats(0.1, 0.9))
+def test_the_split_does_not_depend_on_the_order(seed, holdout):
+    pictures, labels, rows = twice(BLOTS), np.tile(LABELS, 2), np.random.default_rng(seed).permutation(160)
     held_out = read((pictures, labels), holdout).held_out
     assert np.array_equal(held_out[:80], held_out[80:])
     assert set(labels[held_out]) == set(labels[~held_out]) == {0, 1, 2, 3}

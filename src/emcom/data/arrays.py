@@ -46,7 +46,8 @@ def load_hdf5(path: Path) -> dict[str, np.ndarray]:
         raise EmcomError(f"Reading {path.name} needs h5py. Run: pip install h5py") from None
     try:
         with h5py.File(path, "r") as file:
-            file.visit((names := []).append)
+            names: list[str] = []
+            file.visit(names.append)
             if any("pandas_type" in file[name].attrs for name in names):
                 raise ValueError("it is in pandas' own layout")
             found = {name: data for name in names if isinstance(data := file[name], h5py.Dataset)}
