@@ -87,7 +87,7 @@ def test_eval_prints_every_seed_the_controls_and_the_references(command, switch_
         switch_run.summary["controls"]["shuffle"]["mean"],
     ):
         assert f"{score:.3f}" in out
-    assert "0.535" in out
+    assert f"best silent policy {switch_run.summary['reference']['silent']:.3f}" in out
 
 
 def test_eval_takes_a_changed_game(command, referential_run, grounded_run):

@@ -7,7 +7,6 @@ import emcom
 from emcom.games.grounded import world
 from emcom.games.grounded.policies import optimal_gains
 from emcom.games.grounded.rules import Grounded
-from emcom.training.summary import scripted_scores
 
 KEYS = jax.random.split(jax.random.key(0), 2000)
 RICH = {"agents": 3, "tasks": ("go", "look", "nothing")}
@@ -131,15 +130,15 @@ def test_the_oracles_gains_equal_a_least_squares_solution():
     assert optimal_gains(steps, effort)[0, 0] == pytest.approx(forces[0])
 
 
-def test_reference_policies_reach_the_worked_values():
+def test_reference_policies_reach_the_worked_values(simulate):
     # The worked ratio counts 16 positions from the start, where an agent is 4/3 from its goal, squared.
-    found = scripted_scores(Grounded(steps=15, effort=0.01, stiffness=0.0))
-    told, mute = (4 / 3 - found[policy]["return"].mean for policy in ("oracle", "centroid"))
+    found = simulate(game := Grounded(steps=15, effort=0.01, stiffness=0.0), game.policies(), 16_384)
+    told, mute = (4 / 3 - found[policy]["return"] for policy in ("oracle", "centroid"))
     assert told / mute == pytest.approx(0.72, abs=0.01)
-    found = scripted_scores(Grounded())
-    assert found["oracle"]["score"].mean > 0.99
-    assert 1 / 3 < found["silent"]["score"].mean < 0.42
-    assert found["chance"]["score"].mean < 0.03
+    found = simulate(Grounded(), Grounded().policies())
+    assert found["oracle"]["score"] > 0.99
+    assert 1 / 3 < found["silent"]["score"] < 0.42
+    assert found["chance"]["score"] < 0.03
 
 
 @pytest.mark.parametrize(
@@ -159,8 +158,8 @@ def test_impossible_worlds_are_refused(settings):
         Grounded(**settings)
 
 
-def test_the_silent_policy_knows_which_goals_are_withheld():
+def test_the_silent_policy_knows_which_goals_are_withheld(simulate):
     game = Grounded(**RICH, holdout=0.15)
     assert game.table.hidden.sum(2).max() == 1
-    informed, usual = (scripted_scores(each)["silent"]["score"].mean for each in (game, Grounded(**RICH)))
+    informed, usual = (simulate(each, each.policies())["silent"]["score"] for each in (game, Grounded(**RICH)))
     assert informed > usual + 0.04

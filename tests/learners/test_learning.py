@@ -11,6 +11,8 @@ from emcom.settings.resolve import resolve
 from emcom.training.compiling import use_compile_cache
 from emcom.training.evaluator import Agents, Evaluator
 from emcom.training.experiment import Experiment
+from emcom.training.references import References
+from emcom.training.scoring import score
 from emcom.training.trainer import Trainer, fresh_seeds
 
 SMALL = {"game.attributes": 2, "game.values": 4, "game.holdout": 0, "agent.hidden": 32, "channel.length": 2}
@@ -33,7 +35,7 @@ def trained(recipe, updates, changes):
 
 def learn(recipe, updates, changes):
     evaluator, agents = trained(recipe, updates, changes)
-    scores = evaluator.score(agents)
+    scores = score(evaluator, References(evaluator), agents)
     return scores.metrics["score"].mean, scores.controls["shuffle"].mean
 
 
@@ -85,7 +87,7 @@ def test_a_strong_pull_makes_messages_read_like_captions():
 @pytest.mark.parametrize(("changes", "ceiling"), [({"game.frames": 2}, 0.875), ({"agent.cell": "lstm"}, 0.9995)])
 def test_q_learning_with_replay_reaches_what_its_memory_allows(changes, ceiling):
     evaluator, agents = trained("flicker-dqn", 1000, changes | {"agent.shared": "agent.cell" in changes})
-    assert evaluator.score(agents).metrics["score"].mean == pytest.approx(ceiling, abs=0.02)
+    assert score(evaluator, References(evaluator), agents).metrics["score"].mean == pytest.approx(ceiling, abs=0.02)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from emcom.metrics.intervals import difference, over_seeds
+from emcom.metrics.intervals import decide, difference, over_seeds, share_difference, wilson
 
 scores = st.lists(st.integers(-1000, 1000).map(lambda value: value / 100), min_size=2, max_size=12, unique=True)
 
@@ -47,7 +47,45 @@ def test_a_reason_is_left_out_when_nothing_is_missing():
 
 def test_equal_seeds_give_an_interval_of_no_width():
     assert over_seeds([1.0, 1.0])["ci95"] == [1.0, 1.0]
-    assert difference([1.0, 1.0], [0.25, 0.25])["ci95"] == [0.75, 0.75]
+    assert difference([1.0] * 3, [0.25] * 2)["ci95"] == [0.75, 0.75]
+
+
+def test_two_equal_seeds_on_each_side_are_no_test():
+    assert difference([1.0, 1.0], [0.25, 0.25])["ci95"] is None
+
+
+def test_an_interval_stays_within_its_limits():
+    result = over_seeds([1.0, 1.0, 0.9], limits=(0, 1))
+    assert (result["ci95"], result["limits"]) == ([pytest.approx(0.8232, abs=1e-4), 1], [0, 1])
+
+
+@given(st.integers(1, 200), st.floats(0, 1))
+def test_wilsons_interval_agrees_with_scipy(count, share):
+    passed = round(share * count)
+    expected = stats.binomtest(passed, count).proportion_ci(method="wilson")
+    assert wilson(passed / count, count) == pytest.approx(list(expected))
+
+
+def test_newcombes_worked_example():
+    found = share_difference([1] * 56 + [0] * 14, [1] * 48 + [0] * 32)
+    assert found["ci95"] == pytest.approx([0.0524, 0.3339], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("interval", "bounds", "verdict"),
+    [
+        ([0.1, 0.3], {"above": 0}, "holds"),
+        ([-0.0093, 0.0107], {"above": 0}, "inconclusive"),
+        ([-0.2, 0.0], {"above": 0}, "fails"),
+        ([-0.2, 0.0], {"at_least": 0}, "inconclusive"),
+        ([-0.01, 0.01], {"at_least": -0.1, "at_most": 0.1}, "holds"),
+        ([-1, 1], {"at_least": -0.1, "at_most": 0.1}, "inconclusive"),
+        ([0.2, 1], {"at_least": -0.1, "at_most": 0.1}, "fails"),
+        (None, {"above": 0}, "inconclusive"),
+    ],
+)
+def test_a_verdict_comes_from_the_whole_interval(interval, bounds, verdict):
+    assert decide(interval, **bounds) == verdict
 
 
 @given(scores)

@@ -4,10 +4,10 @@ import math
 import shutil
 from itertools import count
 
-import numpy as np
 import pytest
 
-from emcom.metrics.intervals import METHOD, over_seeds
+from emcom.metrics.communication import communication
+from emcom.metrics.intervals import METHOD, decide, over_seeds
 from emcom.runs.files import write_atomic, write_json
 from emcom.runs.folder import RunFolder
 
@@ -18,6 +18,8 @@ def described(
     shuffle=(0.3, 0.3, 0.53),
     reference=(0.0, 0.535, 0.741),
     holdout=None,
+    error=0.005,
+    data=None,
     updates=2000,
     recipe="switch-dial",
     score_name="mean reward",
@@ -28,12 +30,16 @@ def described(
     chance, silent, oracle = reference
     nothing = [None] * len(seeds)
 
-    def above(levels):
-        pairs = zip(scores, levels, strict=True)
-        return [score is not None and (None if level is None else score > level + 0.02) for score, level in pairs]
+    def gain(score, level):
+        """As if measured with a standard error of 0.005."""
+        ends, margin = [score - level - 0.015, score - level + 0.015], 0.02
+        return {"gain": score - level, "interval": ends, "margin": margin, "verdict": decide(ends, above=margin)}
 
-    beats, falls = above([silent] * len(seeds)), above(shuffle or mute or nothing)
-    communicates = [bool(fell) and beat is not False for beat, fell in zip(beats, falls, strict=True)]
+    levels = {"silent": [silent] * len(seeds), "mute": mute or nothing, "shuffle": shuffle or nothing}
+    gains = [
+        {name: gain(score, each[seed]) for name, each in levels.items() if None not in (score, each[seed])}
+        for seed, score in enumerate(scores)
+    ]
     metrics = {"score": over_seeds(scores), "steps_taken": over_seeds([4.5 + seed for seed in seeds])}
     if holdout:
         metrics["holdout_score"] = over_seeds(holdout)
@@ -46,6 +52,7 @@ def described(
             "train": {"updates": 2000},
             **settings,
         },
+        **(data or {}),
         "versions": {"emcom": "0.1.0", "jax": "0.10.2"},
         "device": "cpu",
         "about": {
@@ -68,12 +75,8 @@ def described(
         },
         "reference": {"chance": chance, "silent": silent, "oracle": oracle},
         "reference_notes": {"silent": "Proved best for three prisoners and six days."},
-        "communicates": {
-            "per_seed": communicates,
-            "share": np.mean(communicates),
-            "beats_silent": beats,
-            "falls_under_control": falls,
-        },
+        "standard_errors": {name: [error] * len(seeds) for name in metrics if "score" in name},
+        "communicates": communication(gains, silent is not None),
         "diverged": [700 if score is None else None for score in scores],
         "timing": {"compile_s": 5.1, "train_s": 9.8, "episodes_per_s": 19000.4},
     }

@@ -156,6 +156,51 @@ def test_scores_of_different_games_are_not_subtracted(make_run, tmp_path):
     assert "Differences" not in text
 
 
+@pytest.mark.parametrize("names", [("cats.csv", "dogs.csv"), ("pets.csv", "pets.csv")])
+def test_runs_on_different_data_are_named_and_not_ranked(make_run, tmp_path, names):
+    data = [{"data": name, "data_sha256": str(place)} for place, name in enumerate(names)]
+    arms = {"a": make_run(scores=[0.1, 0.11, 0.12], data=data[0]), "b": make_run(scores=[0.9] * 3, data=data[1])}
+    text = words(write_comparison(arms, tmp_path / "page.html"))
+    assert "These arms were trained on different data." in text
+    assert all(f"Scores in switch on {name}" in text for name in names)
+    assert "ahead" not in text
+
+
+def test_a_lead_on_held_out_meanings_is_in_the_headline(make_run, tmp_path):
+    arms = {
+        f"v={held}": make_run(scores=[0.98, 0.99, 1.0], holdout=[held, held + 0.01, held + 0.02])
+        for held in (0.0, 0.05, 0.3)
+    }
+    text = words(write_comparison(arms, tmp_path / "page.html"))
+    assert 0 < text.index("One arm is clearly ahead on held-out meanings.") < text.index("No arm is clearly ahead on")
+    assert "Differences on held-out meanings" in text
+
+
+@pytest.mark.parametrize(
+    ("best", "other", "reason"),
+    [([0.9, 0.91], [0.1], "needs two seeds on each side"), ([0.9, 0.91, None], [0.1, 0.11, 0.12], "Not every seed")],
+)
+def test_arms_that_were_not_tested_are_not_said_to_be_close(make_run, tmp_path, best, other, reason):
+    arms = {name: make_run(scores=s, mute=None, shuffle=None) for name, s in {"a": best, "b": other}.items()}
+    text = words(write_comparison(arms, tmp_path / "page.html"))
+    assert "The arms cannot be ranked." in text
+    assert reason in text
+    assert "do not separate" not in text
+
+
+@pytest.mark.parametrize(
+    ("runs", "name", "out"), [(1, "index.html", "index.html"), (1, "report.html", "."), (2, "comparison.html", None)]
+)
+def test_a_page_that_emcom_did_not_write_is_never_replaced(make_run, tmp_path, monkeypatch, runs, name, out):
+    monkeypatch.chdir(tmp_path)
+    folders, page = [make_run() for _ in range(runs)], tmp_path / name
+    assert write_report(folders, out) == write_report(folders, out)
+    page.write_text("<h1>My own page</h1>")
+    with pytest.raises(EmcomError, match="not a report of emcom's"):
+        write_report(folders, out)
+    assert page.read_text() == "<h1>My own page</h1>"
+
+
 def test_a_changed_game_shows_each_arms_references(make_run, tmp_path):
     harder = make_run(game={"kind": "switch", "agents": 4}, reference=(0.0, 0.4, 0.741))
     page = write_comparison({"three": make_run(), "four": harder}, tmp_path / "page.html")
@@ -174,14 +219,14 @@ def test_sixty_four_arms_are_each_set_against_the_best(make_run, tmp_path):
 
 def test_claims_and_failures_are_shown_even_when_no_run_finished(tmp_path):
     claims = [
-        {"claim": "Talk pays", "published": 0.43, "measured": 0.4, "ci95": [0.38, 0.42], "holds": True},
-        {"claim": "Gaze helps", "published": "yes", "measured": None, "ci95": None, "holds": False},
+        {"claim": "Talk pays", "published": 0.43, "measured": 0.4, "ci95": [0.38, 0.42], "verdict": "holds"},
+        {"claim": "Gaze helps", "published": "yes", "measured": None, "ci95": None, "verdict": "inconclusive"},
     ]
     page = write_comparison({}, tmp_path / "page.html", "Study", claims, {"gaze": "Out of memory."})
     assert table_rows(page)[1:] == [
-        "Talk pays yes 0.43 0.400 0.380 to 0.420 n/a",
-        "Gaze helps no yes n/a n/a n/a",
+        "Talk pays holds 0.43 0.400 0.380 to 0.420 n/a",
+        "Gaze helps inconclusive yes n/a n/a n/a",
     ]
     assert sections(page) == ["verdict", "claims", "failures"]
-    assert "Claims that hold: 1 of 2." in words(page)
+    assert "Claims that hold: 1 of 2. 1 is inconclusive." in words(page)
     assert "Out of memory." in words(page)

@@ -28,7 +28,7 @@ def test_three_seeds_state_their_n_and_the_small_sample_method(said):
     assert text.startswith("The agents learn to communicate in 2 of 3 seeds.")
     assert "0.670 (95% Student t interval 0.369 to 0.971, n = 3)" in text
     assert "0.000 for chance, 0.535 for the best silent policy and 0.741 for the oracle" in text
-    assert "not used in seed 2" in text
+    assert "In seed 2 the agents lose too little to matter when shuffled." in text
 
 
 def test_one_seed_claims_no_interval(said):
@@ -43,19 +43,19 @@ def test_a_constant_speaker_and_a_listener_in_the_middle_are_flagged(said):
     middle = [-0.92, -0.91, -0.93]
     text = said(scores=middle, shuffle=middle, mute=[-1.4] * 3, reference=(-2.0, None, -0.3))
     assert text.startswith("The agents do not learn to communicate (0 of 3 seeds).")
-    assert "The channel is not used." in text
-    assert "however good the score looks" in text
+    assert "The channel is not used to any effect that matters." in text
+    assert "However good the score looks" in text
     assert "silence is unfamiliar" in text
 
 
 def test_a_score_at_chance_is_not_called_good(said):
     text = said(scores=[0.0] * 3, shuffle=[0.0] * 3, mute=[0.0] * 3)
-    assert "The channel is not used." in text
+    assert "The channel is not used to any effect that matters." in text
     assert "good" not in text
 
 
 def test_using_the_channel_is_not_enough_without_beating_silence(said):
-    text = said(scores=[0.4] * 3, shuffle=[0.1] * 3)
+    text = said(scores=[0.4] * 3, mute=[0.1] * 3, shuffle=[0.1] * 3)
     assert "do not learn to communicate" in text
     assert "in seeds 0, 1 and 2 the agents do not clearly beat the best silent policy" in text
 
@@ -76,9 +76,48 @@ def test_the_held_out_score_is_judged_by_the_gain_over_chance(said, score, holdo
     assert conclusion in said(scores=[score + shift] * 3, holdout=[holdout + shift] * 3, reference=reference)
 
 
-def test_a_clear_but_tiny_effect_of_the_channel_is_called_little(said):
+@pytest.mark.parametrize(
+    ("results", "conclusion"),
+    [
+        ({"scores": [0.8, 0.8], "holdout": [0.85, 0.55]}, "as well on held-out meanings is inconclusive."),
+        ({"scores": [0.9] * 3, "holdout": [0.7] * 3, "error": 0.1}, "as well on held-out meanings is inconclusive."),
+        ({"scores": [0.9], "holdout": [0.7], "error": 0.01}, "do worse on held-out meanings."),
+    ],
+    ids=["seeds that disagree", "few withheld meanings", "one seed on many meanings"],
+)
+def test_held_out_meanings_are_judged_by_an_interval(said, results, conclusion):
+    assert conclusion in said(**results, mute=None, shuffle=None, reference=(0.2, None, 1))
+
+
+def test_a_gain_near_the_margin_is_neither_affirmed_nor_denied(describe):
+    info, summary = describe(scores=[0.56] * 2, mute=[0.535] * 2, shuffle=[0.535] * 2)
+    headline, channel = verdict(info, summary)
+    assert headline.startswith("The agents are not shown to communicate (0 of 2 seeds). The test is inconclusive")
+    assert channel.startswith("The channel is not shown to be used.")
+    assert "0.535 inconclusive" in " ".join(printed(info, summary).split())
+
+
+def test_muted_agents_bound_the_best_silent_policy(said):
+    text = said(scores=[0.74] * 3, mute=[0.74] * 3, shuffle=[0.3] * 3, reference=(0.0, None, 0.741))
+    assert text.startswith("The agents do not learn to communicate")
+    assert "at least as much as these agents do muted: 0.740" in text
+    assert "do not clearly beat their own score when muted" in text
+
+
+@pytest.mark.parametrize(("score", "opening"), [(0.26, "are not shown to communicate"), (0.95, "learn to communicate")])
+def test_an_earlier_summary_is_believed_only_for_a_large_gain(describe, score, opening):
+    info, summary = describe([score] * 2, [0.2] * 2, [0.2] * 2, (0.2, 0.2, 1.0), holdout=[0.5, 0.99])
+    del summary["standard_errors"]
+    summary["communicates"] = dict.fromkeys(("per_seed", "beats_silent", "falls_under_control"), (True, True))
+    text = " ".join(verdict(info, summary))
+    assert text.startswith(f"The agents {opening}")
+    assert "0.745 (95% Student t interval 0.000 to 1.000" in text
+    assert "`emcom resume` scores the run again" in text
+
+
+def test_a_clear_but_tiny_effect_of_the_channel_is_put_in_proportion(said):
     assert "shuffled, the agents keep 98% of" in said(scores=[662], mute=[648], shuffle=[650], reference=(9, None, 689))
-    assert "little" not in said(scores=[0.74], mute=[0.4], shuffle=[0.3])
+    assert "keep" not in said(scores=[0.74], mute=[0.4], shuffle=[0.3])
 
 
 def test_a_diverged_seed_is_named_and_still_counted(said):
@@ -104,7 +143,7 @@ def test_agents_without_a_channel_stand_in_for_the_silent_policy(describe, contr
     summary["controls"] = {"mute": summary["metrics"]["score"]} if isinstance(controls, str) else controls
     (paragraph,) = verdict(info, summary)
     assert paragraph.startswith("These agents were trained without a channel.")
-    assert "this score can stand in" in paragraph
+    assert "This score can stand in for one, unless agents with a channel score more when muted" in paragraph
 
 
 def test_a_gaze_counts_as_communication_without_speech(said):

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from emcom.metrics.intervals import over_seeds, ratio
+from emcom.report.claims import claim_row
+from emcom.report.earlier import current_claim
 from emcom.studies.claims import Claim, Source, judge
 
 
@@ -38,8 +40,8 @@ def judged(measure, **rest):
     ("measure", "second", "mean", "ci95", "n"),
     [
         ("a", {}, 2, [-0.4841, 4.4841], [3]),
-        ("a:language.bosdis", {}, 0.2, [-0.0484, 0.4484], [3]),
-        ("a:communicates", {}, 2 / 3, [-0.7676, 2.1009], [3]),
+        ("a:language.bosdis", {}, 0.2, [0, 0.4484], [3]),
+        ("a:communicates", {}, 2 / 3, [0.2077, 0.9385], [3]),
         ("a", {"minus": "a:controls.mute"}, 1.5, [-0.9841, 3.9841], [3]),
         ("a-changed", {"minus": "a"}, 1, [0.7516, 1.2484], [3]),
         ("a", {"minus": "alone:reference.oracle"}, -2, [-4.4841, 0.4841], [3]),
@@ -63,20 +65,77 @@ def test_separately_trained_arms_are_not_paired():
 
 
 @pytest.mark.parametrize(
-    ("bounds", "holds"),
+    ("bounds", "verdict"),
     [
-        ({"at_least": 2}, True),
-        ({"above": 2}, False),
-        ({"at_most": 2}, True),
-        ({"below": 2}, False),
-        ({"at_least": 0, "at_most": 1.9}, False),
-        ({"at_least": 0, "at_most": 5}, True),
-        ({"at_least": 0, "at_most": 5, "by": "interval"}, False),
-        ({"at_least": -1, "at_most": 5, "by": "interval"}, True),
+        ({"at_least": 1}, "inconclusive"),
+        ({"at_least": -1}, "holds"),
+        ({"at_least": 5}, "fails"),
+        ({"at_least": 0, "at_most": 5}, "inconclusive"),
+        ({"at_least": -1, "at_most": 5}, "holds"),
+        ({"at_least": 2, "by": "mean"}, "holds"),
+        ({"above": 2, "by": "mean"}, "fails"),
     ],
 )
-def test_bounds(bounds, holds):
-    assert judged("a", **bounds)["holds"] is holds
+def test_bounds(bounds, verdict):
+    row = judged("a", **bounds)
+    assert (row["verdict"], row["holds"]) == (verdict, verdict == "holds")
+    assert claim_row(row)[1] == verdict + " by the mean" * ("by" in bounds)
+
+
+@pytest.mark.parametrize("seeds", [2, 4, 8])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, size: rng.normal(0.7, 0.1, size),
+        lambda rng, size: 1 - rng.exponential(0.02, size),
+        lambda rng, size: rng.integers(1, 3, size).astype(float),
+    ],
+    ids=["normal", "skewed", "learns or not"],
+)
+def test_without_an_effect_at_most_one_comparison_in_twenty_holds(seeds, draw):
+    rng, rows = np.random.default_rng(seeds), []
+    claims = [
+        Claim(claim="Ahead", measure="a", minus="b", above=0),
+        Claim(claim="Ahead by ratio", measure="a", over="b", above=1),
+        Claim(claim="Ahead when paired", measure="a", minus="a-changed", above=0),
+        Claim(claim="More often", measure="a:communicates", minus="b:communicates", above=0),
+    ]
+    for _ in range(300):
+        a, b = draw(rng, (2, seeds)).tolist()
+        sources = {"a": source("a", a), "b": source("b", b), "a-changed": source("a", b)}
+        rows.append([judge(claim, sources)["holds"] for claim in claims])
+    assert np.mean(rows, 0).max() <= 0.05
+
+
+def test_a_share_of_the_oracle_is_taken_on_each_seeds_own_episodes():
+    scores = [0.72, 0.76, 0.7]
+    own = source("a", scores)
+    own.summary["metrics"]["score"] = over_seeds(scores, limits=(-1, 0.74))
+    own.summary["reference_per_seed"] = {"oracle": {"score": [0.72, 0.76, 0.74]}}
+    row = judge(Claim(claim="Near", measure="a", over="a:reference.oracle", at_least=0.8), {"a": own})
+    assert (row["measured"], row["ci95"][1], row["verdict"]) == (pytest.approx(2.18 / 2.22), pytest.approx(1), "holds")
+
+
+def test_exact_references_are_judged_by_their_value():
+    assert [judged("a:reference.oracle", above=bound)["verdict"] for bound in (3, 5)] == ["holds", "fails"]
+
+
+@pytest.mark.parametrize(
+    ("test", "measured", "ci95", "n", "verdict"),
+    [
+        ("a:failures - b:failures, mean below 0", -0.0007, [-0.011, 0.01], [3, 3], "inconclusive"),
+        ("a,size=2:score, mean at least 22", 22.3, None, [1], "inconclusive"),
+        ("a:score, mean at least -0.01 and at most 1e-02", 0.07, [0.03, 0.1], [3], "fails"),
+        ("a:score, interval above 0", 0.3, [0.2, 0.4], [8], "holds"),
+        ("a:reference.oracle, mean above 0.1", 0.37, None, [], "holds"),
+        ("a:communicates, mean at least 0.9", 1.0, [1.0, 1.0], [3], "inconclusive"),
+        ("a:score", 0.3, [0.2, 0.4], [8], None),
+    ],
+)
+def test_an_earlier_record_is_judged_again(test, measured, ci95, n, verdict):
+    assert (
+        current_claim({"test": test, "measured": measured, "ci95": ci95, "n": n, "holds": True})["verdict"] == verdict
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,7 +151,7 @@ def test_bounds(bounds, holds):
 )
 def test_what_cannot_be_measured_does_not_hold(measure, rest, reason):
     row = judged(measure, at_most=1e9, **rest)
-    assert row["holds"] is False
+    assert (row["holds"], row["verdict"]) == (False, "inconclusive")
     assert row["reason"].startswith(reason)
 
 
@@ -111,7 +170,7 @@ def test_an_unpaired_ratio_covers_the_truth_19_times_in_20():
 
 
 def test_ratios_without_spread_or_divisor():
-    assert ratio([1.0, 1.0], [2.0, 2.0], paired=False) == {"mean": 0.5, "ci95": [0.5, 0.5]}
+    assert ratio([1.0] * 3, [2.0, 2.0], paired=False) == {"mean": 0.5, "ci95": [0.5, 0.5]}
     assert ratio([1.0, 2.0], [-1.0, 1.0], paired=True)["mean"] is None
 
 
@@ -119,5 +178,7 @@ def test_updates_to_a_score_never_flatter_a_seed_that_does_not_get_there():
     curves = {"seed": [0, 1] * 3, "update": [0, 0, 50, 50, 100, 100], "score": [0.1, 0.1, 0.9, 0.5, 0.7, 0.6]}
     sources = {"a": Source("a", {"seeds": [0, 1], "updates": 100}, [], curves)}
     assert judge(Claim(claim="Late", measure="a:updates_to(0.8)", at_least=70), sources)["measured"] == 75
+    never = judge(Claim(claim="Very late", measure="a:updates_to(0.95)", at_least=200), sources)
+    assert (never["ci95"], never["verdict"]) == ([100, 100], "inconclusive")
     assert judge(Claim(claim="Soon", measure="a:updates_to(0.5)", at_most=80), sources)["measured"] == 50
     assert "seed 1" in judge(Claim(claim="Soon", measure="a:updates_to(0.8)", at_most=80), sources)["reason"]

@@ -91,7 +91,9 @@ def test_edits_redo_only_the_evaluations_that_changed(study, copy, write_study, 
     monkeypatch.setattr(emcom.Run, "resume", lambda *_, **__: pytest.fail("It trained again."))
     options = ("--seeds=2", "--updates=100", "--out", copy)
 
-    status, printed, _ = command("reproduce", write_study(copy.parent, BODY.replace("above", "below")), *options)
+    status, printed, _ = command(
+        "reproduce", write_study(copy.parent, BODY.replace("above = 0", "below = 9")), *options
+    )
     assert (status, evaluated) == (0, [])
     assert all(words in printed for words in ("[bold]pays", "Claims that hold: 2 of 2."))
     command("reproduce", write_study(copy.parent, BODY.replace("noise = 1.0", "noise = 0.5")), *options)
@@ -173,7 +175,7 @@ def test_publishing_writes_the_record_and_the_page(study, command, tmp_path):
     assert command("publish", study.path, "--docs", tmp_path)[0] == 0
     assert read_records(tmp_path) == [json.loads((study.path / "record.json").read_text())]
     page = (tmp_path / "results.md").read_text()
-    assert rf"| Learning \[bold]pays \| \<b>well | yes | 1.5 | {study.claims[0]['measured']:.3f} |" in page
+    assert f"| Learning &#91;bold]pays &#124; &lt;b>well | holds | 1.5 | {study.claims[0]['measured']:.3f} |" in page
     assert "- Changed from the study: seeds = 2 and updates = 100" in page
 
     (tmp_path / "results.md").write_text("My own results")

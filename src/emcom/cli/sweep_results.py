@@ -30,7 +30,7 @@ def print_sweep(results: Results) -> None:
         console.print(table(HEADER, [claim_row(row) for row in results.rows]))
         for row in results.claims:
             if not row["holds"]:
-                say(f"Does not hold: {row['test']}. {row.get('reason', '')}".strip())
+                say(f"{row['verdict'].capitalize()}: {row['test']}. {row.get('reason', '')}".strip())
         say(tally(results.rows), "bold")
     for name, error in failures.items():
         say(f"{name} failed: {error}")

@@ -40,6 +40,8 @@ class Reference(NamedTuple):
 
     value: float | None
     note: str
+    name: str | None = None
+    """What a report calls it, if not chance, the best silent policy or the oracle."""
 
 
 class Scene(NamedTuple):

@@ -28,14 +28,21 @@ def play_scripted(game: Game, policy: Policy, key: PRNGKeyArray) -> dict[str, Ar
         round = game.draw(start_key)
         return game.measure(round, policy(round, key))
     assert isinstance(game, SteppedGame)
+    keys = jax.random.split(key, (game.steps, 2))
+    return play_policy(game, policy, start_key, keys[:, 1], keys[:, 0])
 
-    def step(carry: Any, keys: PRNGKeyArray) -> tuple[Any, Array]:
+
+def play_policy(
+    game: SteppedGame, policy: Policy, reset_key: PRNGKeyArray, step_keys: PRNGKeyArray, policy_keys: PRNGKeyArray
+) -> dict[str, Array]:
+    """The measures of a stepped episode whose luck is given: a key for the start, and two for each step."""
+
+    def step(carry: Any, keys: tuple[PRNGKeyArray, PRNGKeyArray]) -> tuple[Any, Array]:
         state, running = carry
         state, rewards, running = advance(game, state, running, policy(state, keys[0]), keys[1])
         return (state, running), rewards
 
-    start = (game.reset(start_key), jnp.asarray(True))
-    (state, _), rewards = jax.lax.scan(step, start, jax.random.split(key, (game.steps, 2)))
+    (state, _), rewards = jax.lax.scan(step, (game.reset(reset_key), jnp.asarray(True)), (policy_keys, step_keys))
     return measure_episode(game, state, rewards.sum(0))
 
 

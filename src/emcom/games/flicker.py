@@ -70,7 +70,9 @@ class Flicker(SteppedGame):
     def references(self) -> Mapping[str, Reference]:
         return {
             "chance": Reference(0.5, "Guessing."),
-            "silent": Reference(self._ceiling(self.frames), "The ceiling without memory, which is talk to oneself."),
+            "silent": Reference(
+                self._ceiling(self.frames), "Answering from the frames in view.", "best policy without memory"
+            ),
             "oracle": Reference(self._ceiling(self.steps), "Remembering every frame."),
         }
 

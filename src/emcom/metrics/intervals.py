@@ -1,20 +1,73 @@
-"""Means over seeds, with 95% intervals that are fit for small samples."""
+"""Means over seeds, their 95% intervals, and the verdict that an interval gives."""
 
 import math
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import covariance, fmean, variance
 from typing import Any
 
-from scipy.special import stdtrit
-
 METHOD = "95% Student t over seeds"
+HOLDS, FAILS, INCONCLUSIVE = "holds", "fails", "inconclusive"
+BOUNDS = {"at_least": operator.ge, "above": operator.gt, "at_most": operator.le, "below": operator.lt}
+Z95 = 1.959963984540054
+
+Limits = Sequence[float | None]
+"""The least and the most that a quantity can be, with None where it has no limit."""
+UNLIMITED: Limits = (None, None)
 
 
-def over_seeds(values: Sequence[float | None], reason: str | None = None) -> dict[str, Any]:
+def decide(interval: Sequence[float] | None, **bounds: float) -> str:
+    """A claim holds if the whole interval meets all its `BOUNDS`, and fails if the whole interval misses one."""
+    if not interval:
+        return INCONCLUSIVE
+    met = [[BOUNDS[name](end, bound) for end in interval] for name, bound in bounds.items()]
+    return HOLDS if all(map(all, met)) else INCONCLUSIVE if all(map(any, met)) else FAILS
+
+
+def within(result: Mapping[str, Any], limits: Limits) -> dict[str, Any]:
+    """The result, less the part of its interval that lies beyond what is possible."""
+    if not result["ci95"]:
+        return dict(result)
+    (low, high), (least, most), mean = result["ci95"], limits, result["mean"]
+    low = low if least is None else max(low, min(least, mean))
+    high = high if most is None else min(high, max(most, mean))
+    return {**result, "ci95": [low, high]}
+
+
+def difference_limits(a: Limits, b: Limits) -> Limits:
+    return [None if mine is None or other is None else mine - other for mine, other in zip(a, b[::-1], strict=True)]
+
+
+def ratio_limits(a: Limits, b: Limits) -> Limits:
+    """Known where the divisor is a positive constant, or where neither side can be negative."""
+    if (divisor := b[0]) == b[1] and divisor is not None and divisor > 0:
+        return [None if limit is None else limit / divisor for limit in a]
+    return (0.0, None) if all(side[0] is not None and side[0] >= 0 for side in (a, b)) else UNLIMITED
+
+
+def wilson(share: float, count: int) -> list[float]:
+    """Wilson's 95% interval for a share of `count` seeds."""
+    pull = Z95**2 / count
+    half_width = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = ((share + pull / 2 + sign * half_width) / (1 + pull) for sign in (-1, 1))
+    return [0.0 if share == 0 else low, 1.0 if share == 1 else high]
+
+
+def share_difference(a: Sequence[float], b: Sequence[float]) -> dict[str, Any]:
+    """One arm's share of seeds minus another's, with Newcombe's interval, which joins their Wilson intervals."""
+    (first, second), gap = (fmean(a), fmean(b)), fmean(a) - fmean(b)
+    if untested := _untested(a, b):
+        return {"mean": gap, "ci95": None, "reason": untested}
+    (first_low, first_high), (second_low, second_high) = wilson(first, len(a)), wilson(second, len(b))
+    down, up = math.hypot(first - first_low, second_high - second), math.hypot(first_high - first, second - second_low)
+    return {"mean": gap, "ci95": [gap - down, gap + up]}
+
+
+def over_seeds(values: Sequence[float | None], reason: str | None = None, limits: Limits = UNLIMITED) -> dict[str, Any]:
     """One value a seed, summarised as `per_seed`, `mean`, `ci95` (Student t) and `n`.
 
     None, NaN and infinity count as missing, and `reason` says why a value may be. The result has a `reason`
-    whenever any part of it is None.
+    whenever any part of it is None. Its interval stays within any `limits`, which it records.
     """
     per_seed = _finite_or_none(values)
     present = [value for value in per_seed if value is not None]
@@ -32,7 +85,15 @@ def over_seeds(values: Sequence[float | None], reason: str | None = None) -> dic
         reasons.append("One seed gives no interval.")
     if n > 1:
         result["ci95"] = _interval(result["mean"], variance(present) / n, n - 1)
+    if any(limit is not None for limit in limits):
+        result = within(result, limits) | {"limits": list(limits)}
     return {**result, "reason": " ".join(reasons)} if reasons else result
+
+
+def paired_difference(a: Sequence[float], b: Sequence[float]) -> dict[str, Any]:
+    """The mean of each seed's `a` less its `b`, as `over_seeds` gives it."""
+    result = over_seeds(list(map(operator.sub, a, b)))
+    return result | {"ci95": None, "reason": untested} if (untested := _untested(a, b)) else result
 
 
 def difference(a: Sequence[float | None], b: Sequence[float | None]) -> dict[str, Any]:
@@ -43,9 +104,8 @@ def difference(a: Sequence[float | None], b: Sequence[float | None]) -> dict[str
     arms = [[value for value in _finite_or_none(arm) if value is not None] for arm in (a, b)]
     counts = [len(arm) for arm in arms]
     mean = fmean(arms[0]) - fmean(arms[1]) if min(counts) else None
-    if mean is None or min(counts) < 2:
-        reason = "An interval needs two seeds with a value in each arm."
-        return {"mean": mean, "ci95": None, "n": counts, "reason": reason}
+    if (untested := _untested(*arms)) or mean is None:
+        return {"mean": mean, "ci95": None, "n": counts, "reason": untested}
     parts = [variance(arm) / len(arm) for arm in arms]
     total = sum(parts)
     if total == 0:
@@ -61,13 +121,13 @@ def ratio(a: Sequence[float], b: Sequence[float], *, paired: bool) -> dict[str, 
     if (below := fmean(b)) == 0:
         return {"mean": None, "ci95": None, "reason": "The divisor is zero."}
     mean, counts = fmean(a) / below, [len(a), len(b)]
-    if min(counts) < 2:
-        return {"mean": mean, "ci95": None, "reason": "One seed gives no interval."}
+    if untested := _untested(a, b):
+        return {"mean": mean, "ci95": None, "reason": untested}
     # Squared errors of the means, in units of the divisor.
     error_a, error_b = (variance(arm) / len(arm) / below**2 for arm in (a, b))
     shared = covariance(a, b) / len(a) / below**2 if paired else 0.0
     freedom = len(a) - 1 if paired else _welch_freedom([error_a, mean**2 * error_b], counts)
-    t_squared = float(stdtrit(freedom, 0.975)) ** 2
+    t_squared = _t95(freedom) ** 2
     if (scale := 1 - t_squared * error_b) <= 0:
         reason = "The divisor cannot be told from zero, so the ratio has no bounded interval."
         return {"mean": mean, "ci95": None, "reason": reason}
@@ -75,6 +135,23 @@ def ratio(a: Sequence[float], b: Sequence[float], *, paired: bool) -> dict[str, 
     spread = t_squared * (error_a - 2 * mean * shared + mean**2 * error_b) / scale
     half_width = math.sqrt(shift**2 + max(spread, 0.0))
     return {"mean": mean, "ci95": [mean + shift - half_width, mean + shift + half_width]}
+
+
+def _t95(freedom: float) -> float:
+    # Imported late, so that the page of one seed need not wait for SciPy.
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 0.975))
+
+
+def _untested(a: Sequence[float], b: Sequence[float]) -> str | None:
+    """Why two sets of values cannot be compared, if they cannot."""
+    if min(len(a), len(b)) < 2:
+        return "A comparison needs two seeds on each side: train more with --seeds."
+    if len(a) == len(b) == 2 and a[0] == a[1] and b[0] == b[1]:
+        # If seeds either learn or do not, two succeed while two fail in one comparison of 16.
+        return "Two equal values on each side say nothing of the spread. It takes a third seed."
+    return None
 
 
 def _welch_freedom(squared_errors: Sequence[float], counts: Sequence[int]) -> float:
@@ -88,5 +165,5 @@ def _finite_or_none(values: Iterable[float | None]) -> list[float | None]:
 
 
 def _interval(mean: float, squared_error: float, freedom: float) -> list[float]:
-    half_width = float(stdtrit(freedom, 0.975)) * math.sqrt(squared_error)
+    half_width = _t95(freedom) * math.sqrt(squared_error)
     return [mean - half_width, mean + half_width]

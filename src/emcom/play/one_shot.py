@@ -13,12 +13,17 @@ from emcom.core.trees import take
 from emcom.play.arena import Arena, Script, Trace
 
 
+def round_luck(keys: PRNGKeyArray) -> PRNGKeyArray:
+    """Four keys for each round. The game's is the first."""
+    return jax.vmap(lambda key: jax.random.split(key, 4))(keys)
+
+
 def play_rounds(
     arena: Arena, pair: Pair, script: Script, keys: PRNGKeyArray, chosen: Int[Array, " batch"] | None
 ) -> Trace:
     assert isinstance(arena.game, OneShotGame)
     script = jax.tree.map(lambda array: array[:, 0, 0], script)
-    keys = jax.vmap(lambda key: jax.random.split(key, 4))(keys)
+    keys = round_luck(keys)
     rounds, stock = arena.game.deal(keys[:, 0], script.place)
     if chosen is not None:
         rounds, keys = take((rounds, keys), chosen)

@@ -48,10 +48,16 @@ class _Talk(NamedTuple):
     prices: Float[Array, "agents 1"]
 
 
+def episode_luck(key: PRNGKeyArray, steps: int) -> tuple[PRNGKeyArray, PRNGKeyArray, PRNGKeyArray]:
+    """The keys of the game's start and of its steps, and four for the channel and the agents."""
+    keys = jax.random.split(key, 6)
+    return keys[0], jax.random.split(keys[1], steps), keys[2:]
+
+
 def play_episode(arena: Arena, team: SteppedTeam, key: PRNGKeyArray, script: Script) -> Trace:
     game, channel = arena.game, arena.channel
     assert isinstance(game, SteppedGame)
-    reset_key, step_key, choice_key, noise_key, action_key, shake_key = jax.random.split(key, 6)
+    reset_key, step_keys, (choice_key, noise_key, action_key, shake_key) = episode_luck(key, game.steps)
     first, seats = game.reset(reset_key), jnp.arange(game.agents)
     seating = InTurn(team, game, first) if isinstance(game, Dialogue) else Together(team, game, first)
 
@@ -122,7 +128,7 @@ def play_episode(arena: Arena, team: SteppedTeam, key: PRNGKeyArray, script: Scr
     turns = (game.steps, channel.rounds, drawers)
     draws = _Draws(
         jnp.arange(game.steps),
-        jax.random.split(step_key, game.steps),
+        step_keys,
         channel.draw_choices(choice_key, turns),
         channel.draw_noise(noise_key, turns),
         arena.explorer.draw(action_key, (game.steps, drawers, *game.actions.shape)),

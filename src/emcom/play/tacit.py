@@ -30,15 +30,22 @@ class Seen(NamedTuple):
     others: PartialPolicy | None
 
 
+def moves_luck(key: PRNGKeyArray, steps: int) -> tuple[PRNGKeyArray, PRNGKeyArray, PRNGKeyArray]:
+    """The keys of the game's start and of its steps, and two a step for the agents."""
+    reset_key, key = jax.random.split(key)
+    keys = jax.random.split(key, (steps, 3))
+    return reset_key, keys[:, 0], keys[:, 1:]
+
+
 def play_moves(arena: Arena, actor: Actor, key: PRNGKeyArray, script: Script) -> Trace:
     game, channel = arena.game, arena.channel
     assert isinstance(game, TacitGame)
-    reset_key, key = jax.random.split(key)
+    reset_key, step_keys, own_keys = moves_luck(key, game.steps)
     speech = channel.choose(jnp.zeros((game.agents, 1, 2)), None, None)  # type: ignore[arg-type]
     nobody, nothing = jnp.zeros(game.agents, bool), jnp.zeros(game.agents)
 
-    def step(carry: tuple[PyTree, Array], inputs: tuple[PRNGKeyArray, Any]) -> tuple[tuple[PyTree, Array], Trace]:
-        (state, running), ((step_key, shared_key, guess_key), forced) = carry, inputs
+    def step(carry: tuple[PyTree, Array], inputs: tuple[Any, ...]) -> tuple[tuple[PyTree, Array], Trace]:
+        (state, running), (step_key, (shared_key, guess_key), forced) = carry, inputs
         mover, public, private = jnp.arange(game.agents) == game.turn(state), game.public(state), game.private(state)
         forced, believed, others = None if forced is None else game.move_in(state, forced), state, None
 
@@ -77,8 +84,8 @@ def play_moves(arena: Arena, actor: Actor, key: PRNGKeyArray, script: Script) ->
         )
         return (after, still), trace
 
-    start, keys = (game.reset(reset_key), jnp.asarray(True)), jax.random.split(key, (game.steps, 3))
-    (last, _), trace = jax.lax.scan(step, start, (keys, script.actions), unroll=arena.unroll)
+    start = game.reset(reset_key), jnp.asarray(True)
+    (last, _), trace = jax.lax.scan(step, start, (step_keys, own_keys, script.actions), unroll=arena.unroll)
     return trace._replace(
         episode=trace.episode._replace(measures=measure_episode(game, last, trace.gains.sum(0))),
         states=jax.tree.map(lambda before, end: jnp.concatenate([before, end[None]]), trace.states, last),

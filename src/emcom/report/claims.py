@@ -3,10 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from emcom.metrics.intervals import FAILS, HOLDS, INCONCLUSIVE
 from emcom.report.wording import MISSING, interval, listed, number
 
-HEADER = ("claim", "holds", "published", "measured", "95% interval", "n")
-_ANSWERS = {True: "yes", False: "no", None: "no test"}
+HEADER = ("claim", "verdict", "published", "measured", "95% interval", "n")
+
+
+def _verdict(claim: Mapping[str, Any]) -> str:
+    if claim["verdict"] is None:
+        return "no test"
+    return f"{claim['verdict']} by the mean" if claim.get("by") == "mean" else claim["verdict"]
 
 
 def claim_row(claim: Mapping[str, Any]) -> list[str]:
@@ -14,7 +20,7 @@ def claim_row(claim: Mapping[str, Any]) -> list[str]:
     published = claim["published"]
     return [
         claim["claim"],
-        _ANSWERS[claim["holds"]],
+        _verdict(claim),
         # As its source gave it: padding with zeros would claim more precision.
         f"{published:.12g}" if isinstance(published, int | float) else published or MISSING,
         number(claim["measured"]),
@@ -24,8 +30,17 @@ def claim_row(claim: Mapping[str, Any]) -> list[str]:
 
 
 def tally(claims: Sequence[Mapping[str, Any]]) -> str:
-    tested = [claim["holds"] for claim in claims if claim["holds"] is not None]
-    return f"Claims that hold: {sum(tested)} of {len(tested)}."
+    tested = [claim for claim in claims if claim["verdict"]]
+    holds, fails, undecided = (
+        sum(claim["verdict"] == verdict for claim in tested) for verdict in (HOLDS, FAILS, INCONCLUSIVE)
+    )
+    text = f"Claims that hold: {holds} of {len(tested)}."
+    if fails or undecided:
+        counts = ((fails, "fails", "fail"), (undecided, "is inconclusive", "are inconclusive"))
+        text += f" {listed(f'{count} {one if count == 1 else many}' for count, one, many in counts if count)}."
+    if by_mean := sum(claim.get("by") == "mean" for claim in tested):
+        text += f" The study asks for {by_mean} to be judged by the mean alone, which does not allow for luck."
+    return text
 
 
 def how_run(record: Mapping[str, Any]) -> dict[str, str]:

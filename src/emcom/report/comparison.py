@@ -1,22 +1,22 @@
 """Several runs side by side: a sweep, a study, or any folders that a user names."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 from urllib.parse import quote
 
 from markupsafe import Markup
 
-from emcom.metrics.intervals import difference
 from emcom.plurals import counted
 from emcom.report.charts import COLOURS, GREY, Line, dot_chart, line_chart, seed_lines
 from emcom.report.claims import HEADER, claim_row, how_run, tally
-from emcom.report.outcome import Outcome, Table, estimate
+from emcom.report.outcome import Outcome, Table
 from emcom.report.page import write_page
+from emcom.report.ranking import HOLDOUT, SCORE, Arm, by_task, gap, is_clear, leaders, ranked
 from emcom.report.study_charts import study_chart
 from emcom.report.verdict import cautions
 from emcom.report.wording import flat_settings, interval, listed, metric_name, number
@@ -24,15 +24,6 @@ from emcom.runs.folder import RunFolder
 
 MOST_PAIRED = 4  # Up to this many arms, every pair is compared and every seed's curve is drawn.
 UNSET = "not set"
-
-
-@dataclass(frozen=True)
-class Arm:
-    """One run under its name in the comparison."""
-
-    name: str
-    folder: RunFolder
-    run: Outcome
 
 
 def write_comparison(
@@ -48,14 +39,12 @@ def write_comparison(
 
     `claims` are the entries of a study's `claims.json`. `failures` gives the error of each run that failed.
     `evaluations` are summaries of `Run.evaluate`, each with its `arm`, and `record` says how a study was run.
-    Scores are only ranked and subtracted between arms that play the same kind of game.
+    Scores are only ranked and subtracted between arms that play the same kind of game on the same data.
     """
     all_arms = [Arm(name, folder, Outcome(folder.info, folder.summary)) for name, folder in arms.items()]
     seeds = sum(len(arm.run.seeds) for arm in all_arms)
     size = f"{counted(len(arms), 'arm')}, {counted(seeds, 'seed')} in all"
-    games = defaultdict(list)
-    for arm in all_arms:
-        games[arm.run.settings.get("game.kind", "game")].append(arm)
+    games = by_task(all_arms)
     return write_page(
         out,
         "comparison.html",
@@ -70,6 +59,7 @@ def write_comparison(
         how_run=record and how_run(record),
         study_notes=record["notes"] if record else (),
         failures=failures,
+        names_games=len(games) > 1 or any(arm.run.info.get("data") for arm in all_arms),
         games={game: _game_section(group, out) for game, group in games.items()},
         settings=_settings_table(all_arms),
         cautions=[(arm.name, caution) for arm in all_arms for caution in cautions(arm.run)],
@@ -83,14 +73,15 @@ def _findings(
     if failures:
         lines.append(f"{counted(len(failures), 'run')} failed or did not finish. The reasons are listed below.")
     if len(games) > 1:
+        kinds = {arms[0].run.settings.get("game.kind") for arms in games.values()}
         lines.append(
-            f"These arms play different games. Scores in {listed(games)} measure different things, "
-            "so each game is shown by itself."
+            f"These arms {'play different games' if len(kinds) > 1 else 'were trained on different data'}. "
+            f"Scores in {listed(games)} measure different things, so each is shown by itself."
         )
     for game, arms in games.items():
         # A study's arms are no contest: its claims say which comparisons matter.
-        if len(ranked := _ranked(arms)) > 1 and not claims:
-            lines.append(_leader(ranked, f" in {game}" if len(games) > 1 else ""))
+        if not claims:
+            lines += leaders(arms, f" in {game}" if len(games) > 1 else "")
         if changed := [key for key in _differing(arms) if key.startswith("game.")]:
             lines.append(
                 f"The game itself differs between arms. They vary in {listed(changed)}, so a lower score "
@@ -99,54 +90,38 @@ def _findings(
     return lines
 
 
-def _leader(ranked: Sequence[Arm], where: str) -> str:
-    best, *rest = ranked
-    gaps = {arm.name: _gap(best, arm) for arm in rest}
-    close = [name for name, gap in gaps.items() if not _is_clear(gap)]
-    evidence = f"The highest mean is {estimate(best.run.score)}, from {best.name}."
-    if not close:
-        return f"One arm is clearly ahead{where}. {evidence}"
-    if not best.run.score["ci95"]:
-        return f"No arm is clearly ahead{where}. {evidence} Telling arms apart takes several `--seeds`."
-    return f"No arm is clearly ahead{where}. {evidence} These seeds do not separate it from {listed(close, 4)}."
-
-
-def _ranked(arms: Iterable[Arm]) -> list[Arm]:
-    """The arms that have a score, best first."""
-    scored = (arm for arm in arms if arm.run.score["mean"] is not None)
-    return sorted(scored, key=lambda arm: -arm.run.score["mean"])
-
-
-def _gap(a: Arm, b: Arm) -> dict[str, Any]:
-    return difference(a.run.score["per_seed"], b.run.score["per_seed"])
-
-
-def _is_clear(gap: Mapping[str, Any]) -> bool:
-    return bool(gap["ci95"]) and not gap["ci95"][0] <= 0 <= gap["ci95"][1]
+def _shared_references(arms: Sequence[Arm]) -> dict[str, float | None]:
+    """Those that are equal, or differ only by the episodes that they were played on."""
+    same_game = not any(key.startswith(("game.", "data.")) for key in _differing(arms))
+    shared = {}
+    for name in arms[0].run.references:
+        values: list[Any] = [arm.run.references.get(name) for arm in arms]
+        if len(set(values)) == 1:
+            shared[name] = values[0]
+        elif same_game and None not in values:
+            shared[name] = fmean(values)
+    return shared
 
 
 def _game_section(arms: Sequence[Arm], out: Path) -> dict[str, Any]:
-    references = {
-        name: value
-        for name, value in arms[0].run.references.items()
-        if all(arm.run.references[name] == value for arm in arms)
-    }
+    references = _shared_references(arms)
     return {
         "charts": _charts(arms, references),
         "results": _results_table(arms, references, out),
-        "differences": _differences_table(arms),
-        "against_best": len(_ranked(arms)) > MOST_PAIRED,
+        "differences": _differences_table(arms, SCORE),
+        "held_out_differences": _differences_table(arms, HOLDOUT),
+        "against_best": len(ranked(arms)) > MOST_PAIRED,
         "seeds": {arm.name: _each_seed(arm.run) for arm in arms},
         "long": len(arms) > len(COLOURS),
     }
 
 
 def _charts(arms: Sequence[Arm], references: Mapping[str, float | None]) -> list[Markup]:
-    if not (ranked := _ranked(arms)):
+    if not (order := ranked(arms)):
         return []
     few = len(arms) <= len(COLOURS)
     # Beyond a handful, colours cannot be told apart, so only the leaders get one.
-    colours = {arm.name: colour for arm, colour in zip(arms if few else ranked[:5], COLOURS, strict=False)}
+    colours = {arm.name: colour for arm, colour in zip(arms if few else order[:5], COLOURS, strict=False)}
     lines: list[Line] = []
     for arm in arms:
         curve = seed_lines(arm.folder.curves, "score", arm.name, colours.get(arm.name, GREY))
@@ -159,7 +134,7 @@ def _charts(arms: Sequence[Arm], references: Mapping[str, float | None]) -> list
     caption = ""
     if any(len(arm.run.seeds) > 1 for arm in arms):
         caption = "A thick line is an arm's mean." + (" A thin line is one seed." if len(arms) <= MOST_PAIRED else "")
-    shown = arms if few else ranked
+    shown = arms if few else order
     scores = dot_chart(
         {arm.name: arm.run.score for arm in shown},
         x_label=score_name,
@@ -210,14 +185,14 @@ def _link(arm: Arm, out: Path) -> str:
     return Markup('<a href="{}">{}</a>').format(quote(target), arm.name)
 
 
-def _differences_table(arms: Sequence[Arm]) -> Table:
-    ranked = _ranked(arms)
-    pairs = combinations(ranked, 2) if len(ranked) <= MOST_PAIRED else ((ranked[0], arm) for arm in ranked[1:])
+def _differences_table(arms: Sequence[Arm], metric: str) -> Table:
+    order = ranked(arms, metric)
+    pairs = combinations(order, 2) if len(order) <= MOST_PAIRED else ((order[0], arm) for arm in order[1:])
     rows = []
     for a, b in pairs:
-        gap = _gap(a, b)
-        reading = "yes" if _is_clear(gap) else "no" if gap["ci95"] else "too few seeds"
-        rows.append([a.name, b.name, gap["mean"], interval(gap["ci95"]), reading])
+        lead = gap(a, b, metric)
+        reading = "yes" if is_clear(lead) else "no" if lead["ci95"] else "no test"
+        rows.append([a.name, b.name, lead["mean"], interval(lead["ci95"]), reading])
     return Table(["arm", "minus arm", "difference", "95% interval", "excludes zero"], rows)
 
 
@@ -227,7 +202,7 @@ def _evaluations_table(evaluations: Mapping[str, Mapping[str, Any]], arms: Mappi
     for name, found in evaluations.items():
         changes = ", ".join(f"{key} = {value}" for key, value in flat_settings(found["changes"]).items())
         lead, trained = [name, f"{found['arm']}, with {changes}"], arms[found["arm"]].summary["metrics"]
-        for metric, result in found["metrics"].items():
+        for metric, result in Outcome({}, found).summary["metrics"].items():
             if metric == "score" or result["mean"] is not None:
                 measured = [result["mean"], interval(result["ci95"]), result["n"]]
                 rows.append([*lead, metric_name(metric), *measured, trained.get(metric, {}).get("mean")])
@@ -253,7 +228,7 @@ def _differing(arms: Sequence[Arm]) -> dict[str, list[str]]:
 
 def _whole_settings(run: Outcome) -> dict[str, str]:
     """A schedule stays one value, so that it shares a column with the other arms' plain numbers."""
-    whole = {"recipe": run.info["recipe"]}
+    whole = {"recipe": run.info["recipe"]} | ({"data": run.info["data"]} if run.info.get("data") else {})
     for key, value in run.settings.items():
         words = key.split(".")
         setting, shown = ".".join(words[:2]), " ".join([*words[2:], value])

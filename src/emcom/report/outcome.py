@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from emcom.metrics.intervals import FAILS, HOLDS, INCONCLUSIVE
+from emcom.report.earlier import current_summary
 from emcom.report.wording import MISSING, flat_settings, interval, metric_name, number
 
 Result = Mapping[str, Any]  # What `over_seeds` returns.
@@ -18,12 +20,11 @@ class Table:
     footer: Sequence[Sequence[Any]] = ()
 
 
-@dataclass(frozen=True)
 class Outcome:
     """One run's description and results."""
 
-    info: Mapping[str, Any]
-    summary: Mapping[str, Any]
+    def __init__(self, info: Mapping[str, Any], summary: Mapping[str, Any]) -> None:
+        self.info, self.summary = info, current_summary(summary)
 
     @property
     def seeds(self) -> list[int]:
@@ -83,18 +84,28 @@ class Outcome:
         """The score of `chance`, the best `silent` policy or the `oracle`, where it is known."""
         return (self.summary.get("reference") or {}).get(key)
 
+    def reference_name(self, key: str) -> str:
+        return (self.summary.get("reference_names") or {}).get(key) or metric_name(key)
+
     @property
     def references(self) -> dict[str, float | None]:
         """The same three, under the names that readers see."""
-        return {metric_name(key): self.reference(key) for key in ("chance", "silent", "oracle")}
+        return {self.reference_name(key): self.reference(key) for key in ("chance", "silent", "oracle")}
 
-    def checks(self, name: str = "per_seed") -> list[bool | None]:
-        """Whether each seed communicates, or else `beats_silent` or `falls_under_control`."""
-        return (self.summary.get("communicates") or {}).get(name) or [None] * len(self.seeds)
+    def verdicts(self, over: str | None = None) -> dict[int, str]:
+        """For each seed, whether it communicates, or else whether it gains `over` a control or `silent`."""
+        found = self.summary["communicates"]
+        if over is None:
+            return dict(zip(self.seeds, found["verdicts"], strict=True))
+        seeds = zip(self.seeds, found["gains"], strict=True)
+        return {seed: gains[over]["verdict"] for seed, gains in seeds if over in gains}
 
-    def passing(self, name: str = "per_seed") -> list[int]:
-        """The seeds that pass one of the `checks`."""
-        return [seed for seed, passed in zip(self.seeds, self.checks(name), strict=True) if passed]
+    def seeds_where(self, verdict: str, over: str | None = None) -> list[int]:
+        return [seed for seed, found in self.verdicts(over).items() if found == verdict]
+
+    def passing(self) -> list[int]:
+        """The seeds that communicate."""
+        return self.seeds_where(HOLDS)
 
     @property
     def can_signal(self) -> bool:
@@ -123,10 +134,10 @@ class Outcome:
         table = self.seed_table(self.scores)
         if not self.can_signal:
             return table
-        diverged, answers = self.diverged, {True: "yes", False: "no", None: MISSING}
+        diverged, answers = self.diverged, {HOLDS: "yes", FAILS: "no", INCONCLUSIVE: INCONCLUSIVE}
         rows = [
-            [*row, "diverged" if seed in diverged else answers[check]]
-            for row, seed, check in zip(table.rows, self.seeds, self.checks(), strict=True)
+            [*row, "diverged" if seed in diverged else answers[verdict]]
+            for row, (seed, verdict) in zip(table.rows, self.verdicts().items(), strict=True)
         ]
         means, *rest = table.footer
         footer = [[*means, self.share], *([*row, ""] for row in rest)]

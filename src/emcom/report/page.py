@@ -13,7 +13,9 @@ from markupsafe import Markup, escape
 from emcom.errors import EmcomError
 from emcom.plurals import counted
 from emcom.report import wording
-from emcom.runs.files import user_path, write_atomic
+from emcom.runs.files import user_path, write_atomic, writing
+
+_OWN_MARK = b'<p class="brand">emcom report</p>'
 
 
 def with_code(text: str) -> Markup:
@@ -49,9 +51,12 @@ def page_path(out: str | Path, name: str) -> Path:
     """Where a user wants a page: an HTML file, or a folder for one called `name`. Never some other file."""
     path = user_path(out)
     if path.is_dir() or not (path.suffix or path.exists()):
-        return path / name
+        path /= name
     if path.suffix.lower() not in (".html", ".htm"):
         raise EmcomError(f"{path} is no place for a web page. Give --out a folder, or a name that ends in .html.")
+    with writing(path):
+        if path.exists() and not (path.is_file() and (_OWN_MARK in (page := path.read_bytes()) or not page)):
+            raise EmcomError(f"{path} exists and is not a report of emcom's. Move it, or choose another --out.")
     return path
 
 

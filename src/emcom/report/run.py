@@ -35,11 +35,11 @@ def write_report(folders: Sequence[RunFolder], out: Path | None = None) -> Path:
     runs = {folder.path.resolve(): folder for folder in folders}
     if not runs:
         raise EmcomError("There is nothing to report on. Give at least one run folder.")
-    default = folders[0].report_path if len(runs) == 1 else Path("comparison.html")
-    out = default if out is None else page_path(out, default.name)
     if len(runs) == 1:
-        return _write_run(folders[0], out)
-    # Its intervals need scipy, which one run's page need not wait for.
+        own = folders[0].report_path
+        return _write_run(folders[0], own if out is None else page_path(out, own.name))
+    out = page_path(Path() if out is None else out, "comparison.html")
+    # One run's page need not wait for this import.
     from emcom.report.comparison import write_comparison
 
     shared = Path(os.path.commonpath([path.parent for path in runs]))

@@ -1,11 +1,14 @@
-"""What a run shows, in plain words."""
+"""What a run shows, in plain words. A sentence says no more than an interval allows."""
 
+import math
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Any
 
+from emcom.metrics.intervals import FAILS, HOLDS, INCONCLUSIVE, Z95, decide, over_seeds, within
 from emcom.plurals import counted
-from emcom.report.outcome import Outcome, Result, estimate
-from emcom.report.wording import listed, metric_name, number
+from emcom.report.outcome import Outcome, estimate
+from emcom.report.wording import interval, listed, metric_name, number
 
 # A change smaller than this share of the gain over chance is not worth a sentence.
 NEGLIGIBLE = 0.05
@@ -17,6 +20,11 @@ def verdict(info: Mapping[str, Any], summary: Mapping[str, Any]) -> list[str]:
     if run.score["mean"] is None:
         return [f"No seed has a score. {run.score.get('reason') or ''}".strip(), *cautions(run)]
     findings = [f"{_headline(run)} {_standing(run)}", _channel_use(run), _held_out(run)]
+    if run.summary.get("rejudged") and run.can_signal:
+        findings.append(
+            "An earlier emcom scored this run. It did not measure luck, so only large gains count here; "
+            "`emcom resume` scores the run again without training it."
+        )
     return [*filter(None, findings), *cautions(run)]
 
 
@@ -42,24 +50,37 @@ def _headline(run: Outcome) -> str:
         return "These agents were trained without a channel."
     learned, seeds = len(run.passing()), len(run.seeds)
     how = "" if run.has_channel else " without speech"
-    if seeds == 1:
-        return f"The agents {'' if learned else 'do not '}learn to communicate{how} in the one seed trained."
+    where = "in the one seed trained" if seeds == 1 else f"({run.share} seeds)"
+    if not (undecided := run.seeds_where(INCONCLUSIVE)) and not learned:
+        return f"The agents do not learn to communicate{how} {where}."
     if not learned:
-        return f"The agents do not learn to communicate{how} ({run.share} seeds)."
-    return f"The agents learn to communicate{how} in {'only ' if learned <= seeds / 2 else ''}{run.share} seeds."
+        text = f"The agents are not shown to communicate{how} {where}."
+    elif seeds == 1:
+        text = f"The agents learn to communicate{how} {where}."
+    else:
+        only = "only " if learned + len(undecided) <= seeds / 2 else ""
+        text = f"The agents learn to communicate{how} in {only}{run.share} seeds."
+    return f"{text} The test is inconclusive in {_seeds(undecided)}." if undecided and seeds > 1 else text
 
 
 def _standing(run: Outcome) -> str:
     name = "" if run.score_name == "score" else f" ({run.score_name})"
-    names = {"chance": "chance", "silent": "the best silent policy", "oracle": "the oracle"}
-    known = [f"{number(value)} for {who}" for key, who in names.items() if (value := run.reference(key)) is not None]
+    known = [
+        f"{number(value)} for {'' if who == 'chance' else 'the '}{who}"
+        for who, value in run.references.items()
+        if value is not None
+    ]
     text = f"The score{name} is {estimate(run.score)}" + (f", against {listed(known)}." if known else ".")
     if run.reference("silent") is not None:
         return text
+    text += " No best silent policy is known"
     if not run.can_signal:
-        return f"{text} No best silent policy is known, so this score can stand in for one."
-    advice = "; agents trained with `--set channel.signal=none` can stand in for one" if run.has_channel else ""
-    return f"{text} No best silent policy is known, so the control decides alone{advice}."
+        return f"{text}. This score can stand in for one, unless agents with a channel score more when muted."
+    if "mute" not in run.controls:
+        return f"{text}."
+    text += f", but it scores at least as much as these agents do muted: {number(run.controls['mute']['mean'])}."
+    advice = " Agents trained with `--set channel.signal=none` may score more, and the higher of the two is the bound."
+    return text + advice if run.has_channel else text
 
 
 def _channel_use(run: Outcome) -> str | None:
@@ -68,39 +89,43 @@ def _channel_use(run: Outcome) -> str | None:
         return "The channel was not tested. No control could be measured." if run.has_channel else None
     controlled = listed(f"{number(result['mean'])} {metric_name(key)}" for key, result in run.controls.items())
     scores = f"The score is {number(run.score['mean'])} as trained, against {controlled}."
-    using = run.passing("falls_under_control")
+    control = run.deciding_control
+    using, idle, undecided = (run.seeds_where(verdict, control) for verdict in (HOLDS, FAILS, INCONCLUSIVE))
+    if not using and not undecided:
+        return f"The {channel} is not used to any effect that matters. {scores}{_why_unused(run)}"
     if not using:
-        return f"The {channel} is not used. {scores} {_why_unused(run)}"
-    if idle := [seed for seed in run.seeds if seed not in using and seed not in run.diverged]:
-        text = (
-            f"The {channel} is used in only {len(using)} of {len(run.seeds)} seeds. {scores} "
-            f"It is not used in {_seeds(idle)}, where the control makes no clear difference."
-        )
+        text = f"The {channel} is not shown to be used. {scores}"
+    elif idle or undecided:
+        text = f"The {channel} is used in {len(using)} of {len(run.seeds)} seeds. {scores}"
     else:
-        text = f"The {channel} is really used. {scores}"
-    if weak := [seed for seed in using if seed not in run.passing()]:
-        text += f" Yet in {_seeds(weak)} the agents do not clearly beat the best silent policy."
-    elif not idle and _adds_little(run):
-        kept, control = 1 - _share_lost(run, run.controls[run.deciding_control]), metric_name(run.deciding_control)
-        text += f" Yet it adds little: {control}, the agents keep {kept:.0%} of their gain over chance."
+        text = f"The {channel} is really used. {scores}{_share_kept(run)}"
+    if idle:
+        text += f" In {_seeds(idle)} the agents lose too little to matter when {metric_name(control)}."
+    if undecided:
+        text += (
+            f" In {_seeds(undecided)} what they lose when {metric_name(control)} may be luck, or too little to matter."
+        )
+    for over, whom in (("silent", f"the {run.reference_name('silent')}"), ("mute", "their own score when muted")):
+        if weak := [seed for seed in using if run.verdicts(over).get(seed, HOLDS) != HOLDS]:
+            return f"{text} Yet in {_seeds(weak)} the agents do not clearly beat {whom}."
     return text
 
 
-def _adds_little(run: Outcome) -> bool:
-    """Enough episodes make the smallest effect clear, so its size is judged as well."""
-    if run.reference("chance") is None or not _learned_something(run) or run.deciding_control not in run.controls:
-        return False
-    return _share_lost(run, run.controls[run.deciding_control]) <= NEGLIGIBLE
+def _share_kept(run: Outcome) -> str:
+    """A gain that is large beside what is left to gain may still be a small part of the score."""
+    if run.reference("chance") is None or not _learned_something(run):
+        return ""
+    lost = _share_lost(run, run.deciding_control)
+    kept = f" Yet {metric_name(run.deciding_control)}, the agents keep {1 - lost:.0%} of their gain over chance."
+    return kept if lost <= NEGLIGIBLE else ""
 
 
 def _why_unused(run: Outcome) -> str:
-    text = f"No seed does clearly worse {metric_name(run.deciding_control)}"
     if not _learned_something(run):
-        return f"{text}."
+        return ""
     source = "what is said" if run.has_channel else "that signal"
-    text += f", so however good the score looks, it does not come from {source}."
-    mute = run.controls.get("mute")
-    if run.deciding_control == "shuffle" and mute and _share_lost(run, mute) > NEGLIGIBLE:
+    text = f" However good the score looks, little of it comes from {source}."
+    if run.deciding_control == "shuffle" and run.seeds_where(HOLDS, "mute"):
         text += " The drop when muted may only show that silence is unfamiliar to the listener."
     return text
 
@@ -112,22 +137,43 @@ def _held_out(run: Outcome) -> str | None:
     text = f"There the score is {estimate(run.holdout)}, against {number(run.score['mean'])} on those of training."
     if not _learned_something(run):
         return f"The agents have learned too little to judge by held-out meanings. {text}"
-    lost = _share_lost(run, run.holdout)
-    if lost < -NEGLIGIBLE:
-        return f"The agents do better on held-out meanings. {text} These may make an easier test."
-    if lost <= NEGLIGIBLE:
-        return f"The agents do about as well on held-out meanings. {text}"
-    if run.holdout["n"] > 1:
-        pairs = zip(run.holdout["per_seed"], run.score["per_seed"], strict=True)
-        lower = sum(None not in pair and pair[0] < pair[1] for pair in pairs)
-        text += f" It is lower in {lower} of {run.holdout['n']} seeds."
-    text += " What they learned may not carry over, or these may make a harder test."
-    return f"The agents do {'' if lost < 0.5 else 'much '}worse on held-out meanings. {text}"
+    if (change := _change_when_held_out(run)) is None:
+        return f"Held-out meanings were scored, but there is no interval to compare them by. {text}"
+    margin = NEGLIGIBLE * _gain(run)
+    text += f" The change is {interval(change)} (95%, allowing for which meanings were withheld)"
+    if decide(change, at_least=-margin, at_most=margin) == HOLDS:
+        return f"The agents do about as well on held-out meanings. {text}, which is within {number(margin)}."
+    if decide(change, above=margin) == HOLDS:
+        return f"The agents do better on held-out meanings. {text}. These may make an easier test."
+    if decide(change, below=-margin) == HOLDS:
+        much = "much " if decide(change, at_most=-_gain(run) / 2) == HOLDS else ""
+        cause = "What they learned may not carry over, or these may make a harder test."
+        return f"The agents do {much}worse on held-out meanings. {text}. {cause}"
+    open_question = "Whether the agents do as well on held-out meanings is inconclusive."
+    return f"{open_question} {text}, and as well would be within {number(margin)}."
 
 
-def _share_lost(run: Outcome, result: Result) -> float:
-    """How much of the gain is missing from another score. The agents must have learned something."""
-    return (run.score["mean"] - result["mean"]) / _gain(run)
+def _change_when_held_out(run: Outcome) -> list[float] | None:
+    """The 95% interval of the held-out score less the score.
+
+    All seeds share one split, so the luck of which meanings were withheld does not shrink with more seeds.
+    """
+    pairs = zip((run.holdout or {})["per_seed"], run.score["per_seed"], strict=True)
+    change = over_seeds([None if None in pair else pair[0] - pair[1] for pair in pairs])
+    errors = (run.summary.get("standard_errors") or {}).values()
+    widths = [Z95 * fmean(known) for each in errors if (known := [error for error in each if error is not None])]
+    widths += [change["ci95"][1] - change["mean"]] if change["ci95"] else []
+    if not widths or change["mean"] is None:
+        return None
+    low, high = change["mean"] - math.hypot(*widths), change["mean"] + math.hypot(*widths)
+    held = (run.holdout or {}).get("limits") or (None, None)
+    least, most = (None if limit is None else limit - run.score["mean"] for limit in held)
+    return within({"mean": change["mean"], "ci95": [low, high]}, (least, most))["ci95"]
+
+
+def _share_lost(run: Outcome, control: str) -> float:
+    """How much of the gain is missing under a control. The agents must have learned something."""
+    return (run.score["mean"] - run.controls[control]["mean"]) / _gain(run)
 
 
 def _gain(run: Outcome) -> float:

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from emcom.metrics.intervals import over_seeds
 from emcom.settings.sections import Section
 from emcom.studies.claims import Quantity, Source
 
@@ -24,7 +23,7 @@ class Chart(Section):
     def _has_numbers(self) -> Self:
         if self.x_label and not all(name.lstrip("-").replace(".", "", 1).isdecimal() for name in self.measures):
             raise ValueError("with an x_label, each measure is named by its place on that axis")
-        if any(quantity.is_constant or quantity.goal is not None for quantity in self.quantities):
+        if any(quantity.is_reference or quantity.goal is not None for quantity in self.quantities):
             raise ValueError("a chart shows metrics of seeds, not references or updates_to")
         return self
 
@@ -45,5 +44,5 @@ def charted(chart: Chart, sources: Mapping[str, Source]) -> dict[str, Any]:
             and not chart.over_training
             and any(each is not None for each in sources[source].per_seed().get(metric, ()))
         ):
-            rows[name] = over_seeds(sources[source].per_seed()[metric])
+            rows[name] = sources[source].result(metric, sources[source].per_seed()[metric])
     return chart.model_dump(exclude={"measures"}) | {"rows": rows}

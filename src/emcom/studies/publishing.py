@@ -1,5 +1,6 @@
 """Keeps finished studies' records, and generates a page of results from them."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from urllib.parse import quote
 
 from emcom.errors import EmcomError
 from emcom.report.claims import HEADER, claim_row, how_run, tally
+from emcom.report.earlier import current_claim
 from emcom.report.study_charts import as_file
 from emcom.report.wording import listed, printable
 from emcom.runs.files import write_atomic, write_json
@@ -18,8 +20,11 @@ _RECORD_FIELDS = {"study": str, "command": str, "claims": list}
 _INTRODUCTION = """# Results
 
 What each [study](sweeps.md#studies) measured, beside what its paper published. Intervals are 95%, over n
-seeds; two numbers under n are the seeds of two arms. A row marked "no test" is only for information.
+seeds; two numbers under n are the seeds of two arms. A claim *holds* if its whole interval meets its bound, *fails* if
+the whole interval misses it, and is otherwise *inconclusive*. A row marked "no test" is only for information.
 `emcom publish` generates this page from the records in the folder `results`, so do not edit it."""
+_ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "\\|[*`{"} | {ord("<"): "&lt;", ord("&"): "&amp;"}
+"""Markdown dialects differ in what a backslash escapes, but all pass an entity on."""
 
 
 def publish(*folders: str | Path, docs: str | Path = "docs") -> Path:
@@ -27,8 +32,13 @@ def publish(*folders: str | Path, docs: str | Path = "docs") -> Path:
     page = Path(docs, "results.md")
     if page.is_file() and b"`emcom publish` generates this page" not in page.read_bytes():
         raise EmcomError(f"{page} was not written by `emcom publish`. Move it, or choose another --docs.")
-    for record in [_finished_record(folder) for folder in folders]:
-        write_json(Path(docs, "results", f"{_file_stem(record)}.json"), record)
+    finished = {
+        Path(docs, "results", f"{_file_stem(record)}.json"): record for record in map(_finished_record, folders)
+    }
+    # This refuses a folder that holds someone else's JSON before any of it is replaced.
+    read_records(docs)
+    for path, record in finished.items():
+        write_json(path, record)
     records = read_records(docs)
     for record in records:
         for number, chart in enumerate(record.get("charts", ()), 1):
@@ -57,7 +67,8 @@ def _finished_record(path: str | Path) -> dict[str, Any]:
 
 
 def read_records(docs: str | Path) -> list[dict[str, Any]]:
-    return [read_record(path, _RECORD_FIELDS) for path in sorted(Path(docs, "results").glob("*.json"), key=_stem)]
+    records = [read_record(path, _RECORD_FIELDS) for path in sorted(Path(docs, "results").glob("*.json"), key=_stem)]
+    return [record | {"claims": list(map(current_claim, record["claims"]))} for record in records]
 
 
 def _stem(path: Path) -> str:
@@ -66,7 +77,12 @@ def _stem(path: Path) -> str:
 
 def results_page(records: list[dict[str, Any]]) -> str:
     sections = [_section(record) for record in records] or ["No study has been recorded."]
-    return "\n\n".join([_INTRODUCTION, *sections]) + "\n"
+    total = (
+        [f"All studies together. {tally([row for record in records for row in record['claims']])}"]
+        if records[1:]
+        else []
+    )
+    return "\n\n".join([_INTRODUCTION, *total, *sections]) + "\n"
 
 
 def _section(record: Mapping[str, Any]) -> str:
@@ -93,9 +109,14 @@ def _section(record: Mapping[str, Any]) -> str:
 
 
 def _code(text: str) -> str:
-    return _escaped(text) if {"`", "|"} & set(text) else f"`{printable(text)}`"
+    return _literal(text) if {"`", "|", "\\"} & set(text) or not text.strip() else f"`{printable(text)}`"
+
+
+def _literal(text: str) -> str:
+    return printable(text).translate(_ENTITIES)
 
 
 def _escaped(text: str) -> str:
-    """Text that can neither leave its table cell nor open a tag or a link."""
-    return printable(text).strip().translate({ord(mark): f"\\{mark}" for mark in "\\|<[*"})
+    """Text that can neither leave its table cell nor open a tag or a link. What stands between backticks is code."""
+    parts = re.split(r"(?<!`)`([^`]+)`(?!`)", text.strip())
+    return "".join(_code(part) if place % 2 else _literal(part) for place, part in enumerate(parts))

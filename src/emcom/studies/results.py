@@ -8,6 +8,7 @@ from typing import Any
 
 from emcom.data.tables import write_csv
 from emcom.plurals import counted
+from emcom.report.earlier import current_summary
 from emcom.runs.files import plain, write_atomic, write_json
 from emcom.runs.folder import FORMAT, RunFolder
 from emcom.studies.charts import Chart, charted
@@ -39,8 +40,13 @@ class Results:
 
     @cached_property
     def sources(self) -> dict[str, Source]:
-        trained = {name: Source(name, run.summary, run.language, run.curves) for name, run in self.runs.items()}
-        return trained | {name: Source(saved["arm"], saved, []) for name, saved in self.evaluations.items()}
+        trained = {
+            name: Source(name, current_summary(run.summary), run.language, run.curves)
+            for name, run in self.runs.items()
+        }
+        return trained | {
+            name: Source(saved["arm"], current_summary(saved), []) for name, saved in self.evaluations.items()
+        }
 
     @property
     def failures(self) -> dict[str, str]:
@@ -57,7 +63,7 @@ class Results:
 
     @property
     def claims(self) -> list[dict[str, Any]]:
-        return [row for row in self.rows if row["holds"] is not None]
+        return [row for row in self.rows if row["verdict"]]
 
     @property
     def table(self) -> dict[str, list[Any]]:

@@ -1,6 +1,8 @@
 """Plays a seed's agents with hard messages and no exploration, untouched or under a control."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,8 +22,6 @@ from emcom.training.experiment import Experiment
 from emcom.training.programs import Picks, play_strictly
 
 BATCH = 1024
-CONTROL_EPISODES = 8192
-"""Controls and the holdout score get at most this many: they only need to be told apart from the score."""
 AS_DRAWN = Picks(np.arange(BATCH, dtype=np.int32), np.full(BATCH, -1, np.int32))
 
 
@@ -43,30 +43,45 @@ class Estimate(NamedTuple):
     mean: float
     error: float
     """The standard error over episodes."""
+    least: float = -math.inf
+    most: float = math.inf
+    """The extremes of single episodes."""
 
 
-class Scores(NamedTuple):
-    metrics: dict[str, Estimate]
-    controls: dict[str, Estimate]
+class Totals:
+    """Each measure's mean over batches, leaving out NaNs, in constant memory."""
+
+    def __init__(self) -> None:
+        self.sums: dict[str, Float[np.ndarray, " 3"]] = defaultdict(lambda: np.zeros(3))
+        self.extremes: dict[str, tuple[float, float]] = defaultdict(lambda: (math.inf, -math.inf))
+
+    def add(self, measures: Mapping[str, Any]) -> None:
+        for name, values in measures.items():
+            values, (least, most) = np.asarray(values, float), self.extremes[name]
+            values = values[~np.isnan(values)]
+            self.sums[name] += values.size, values.sum(), np.square(values).sum()
+            self.extremes[name] = float(values.min(initial=least)), float(values.max(initial=most))
+
+    def estimates(self, game: Game | None = None) -> dict[str, Estimate]:
+        """With the game's spreads and ratios."""
+        found, sums = {}, self.sums
+        with np.errstate(all="ignore"):
+            for name, (count, total, squares) in sorted(sums.items(), key=lambda item: item[0] != "score"):
+                error = np.sqrt(max(squares - total**2 / count, 0)) / count
+                found[name] = Estimate(float(total / count), float(error), *self.extremes[name])
+            for name in game.measure_spreads if game else ():
+                found[f"{name}_spread"] = Estimate(float(found[name].error * np.sqrt(sums[name][0])), np.nan, 0.0)
+            for name, (top, bottom) in game.measure_ratios.items() if game else ():
+                least = 0.0 if min(found[top].least, found[bottom].least) >= 0 else -math.inf
+                found[name] = Estimate(float(sums[top][1] / sums[bottom][1]), np.nan, least)
+        return found
 
 
 def estimates(batches: Iterable[Mapping[str, Any]], game: Game | None = None) -> dict[str, Estimate]:
-    """Each measure's mean over all batches, leaving out NaNs, in constant memory; and the game's ratios."""
-    sums: dict[str, Float[np.ndarray, " 3"]] = {}
+    totals = Totals()
     for measures in batches:
-        for name, values in measures.items():
-            values = np.asarray(values, float)
-            values = values[~np.isnan(values)]
-            sums[name] = sums.get(name, 0) + np.array([values.size, values.sum(), np.square(values).sum()])
-    with np.errstate(all="ignore"):
-        found = {
-            name: Estimate(float(total / count), float(np.sqrt(max(squares - total**2 / count, 0)) / count))
-            for name, (count, total, squares) in sorted(sums.items(), key=lambda item: item[0] != "score")
-        }
-        for name in game.measure_spreads if game else ():
-            found[f"{name}_spread"] = Estimate(float(found[name].error * np.sqrt(sums[name][0])), np.nan)
-        ratios = game.measure_ratios.items() if game else ()
-        return found | {name: Estimate(float(sums[top][1] / sums[bottom][1]), np.nan) for name, (top, bottom) in ratios}
+        totals.add(measures)
+    return totals.estimates(game)
 
 
 class Evaluator:
@@ -128,25 +143,8 @@ class Evaluator:
         when = np.array([agents.update, stream, number], np.int32)
         return self.playing(agents, stream, number), seed_key(agents.seed), when
 
-    def score(self, agents: Agents) -> Scores:
-        episodes = self.experiment.settings.train.eval_episodes
-        under: dict[str, list[Mapping[str, Any]]] = {}
-
-        def untouched() -> Iterator[Mapping[str, Any]]:
-            for number, start in enumerate(range(0, episodes, BATCH)):
-                trace = self.play(agents, SCORING, number)
-                wanted = _first(episodes - start)
-                if start < CONTROL_EPISODES:
-                    for name, other in self._conditions(agents, trace, number).items():
-                        under.setdefault(name, []).append(wanted(other))
-                yield wanted(trace)
-
-        metrics = estimates(untouched(), self.experiment.game)
-        if withheld := {f"holdout_{name}": found for name, found in estimates(under.pop("holdout", [])).items()}:
-            metrics = {"score": metrics["score"], "holdout_score": withheld["holdout_score"]} | metrics | withheld
-        return Scores(metrics, {name: estimates(batches)["score"] for name, batches in under.items()})
-
-    def _conditions(self, agents: Agents, trace: Trace, number: int) -> dict[str, Trace]:
+    def controlled(self, agents: Agents, trace: Trace, number: int) -> dict[str, Trace]:
+        """That batch of scoring again, under each control that has something to act on."""
         messages, spoke = np.asarray(trace.episode.messages), np.asarray(trace.episode.spoke)
         traces = {}
         if self.channel.connected or self.muted:
@@ -154,10 +152,4 @@ class Evaluator:
         if self.channel.connected:
             shuffled = controls.shuffle(messages, spoke, np.random.default_rng([agents.seed, number]))
             traces["shuffle"] = self.play(agents, SCORING, number, shuffled)
-        if self.held_out:
-            traces["holdout"] = self.play(agents, SCORING, number, arena=self.held_out)
         return traces
-
-
-def _first(count: int) -> Callable[[Trace], dict[str, Any]]:
-    return lambda trace: {name: values[:count] for name, values in trace.episode.measures.items()}

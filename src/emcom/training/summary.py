@@ -1,69 +1,68 @@
-"""Scores every seed against the controls and the reference policies."""
+"""Gathers every seed's scores into a summary."""
 
-import math
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
 from typing import Any
 
-import jax
-import numpy as np
-from jaxtyping import Array, PRNGKeyArray
-
-from emcom.core.game import Game, Reference, SteppedGame
-from emcom.core.rollout import play_scripted
 from emcom.machine import usable_cores
-from emcom.metrics.intervals import METHOD, over_seeds
-from emcom.training.compiling import KEY_KIND
+from emcom.metrics.communication import communication
+from emcom.metrics.intervals import METHOD, Limits, over_seeds
 from emcom.training.cross_play import cross_play, with_strangers
-from emcom.training.evaluator import Agents, Estimate, Evaluator, Scores, estimates
+from emcom.training.evaluator import Agents, Estimate, Evaluator
+from emcom.training.references import References
+from emcom.training.scoring import Scores, batches, score
 
-_SCRIPTED_EPISODES, _SCRIPTED_TURNS = (1024, 16_384), 2**21
-_MARGIN = 3
-"""Standard errors by which a score must lead to count as higher."""
-
-
-def _scripted_episodes(game: Game) -> int:
-    """Fewer where they are long."""
-    turns = game.steps * game.agents if isinstance(game, SteppedGame) else 1
-    return int(np.clip(_SCRIPTED_TURNS // turns, *_SCRIPTED_EPISODES))
+_DIVERGED = "A seed that diverged has no value."
 
 
-def scripted_scores(game: Game) -> dict[str, dict[str, Estimate]]:
-    """The measures of each scripted policy whose score the game does not state."""
-    stated = game.references()
-    policies = {name: policy for name, policy in game.policies().items() if name not in stated}
+def summarise(
+    evaluator: Evaluator,
+    everyone: list[Agents],
+    diverged: list[int | None],
+    watch: Callable[[int, int], Any] = lambda done, total: None,
+) -> dict[str, Any]:
+    """The part of `summary.json` that evaluation gives. `watch` is told how many batches are done, and of how many."""
+    references, done = References(evaluator), itertools.count(1)
+    total = batches(evaluator) * sum(agents.finite for agents in everyone)
 
-    def play_all(key: PRNGKeyArray) -> dict[str, dict[str, Array]]:
-        return {name: play_scripted(game, policy, key) for name, policy in policies.items()}
+    def score_seed(agents: Agents) -> Scores | None:
+        return score(evaluator, references, agents, lambda: watch(next(done), total)) if agents.finite else None
 
-    def simulate() -> dict[str, dict[str, Array]]:
-        return jax.vmap(play_all)(jax.random.split(jax.random.key(0, impl=KEY_KIND), _scripted_episodes(game)))
-
-    return {name: estimates([measures], game) for name, measures in jax.jit(simulate)().items()} if policies else {}
-
-
-def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int | None]) -> dict[str, Any]:
-    """The part of `summary.json` that evaluation gives."""
-    game = evaluator.experiment.game
     with ThreadPoolExecutor(usable_cores()) as workers:
-        simulating = workers.submit(scripted_scores, game)
-        scores = list(workers.map(lambda agents: evaluator.score(agents) if agents.finite else None, everyone))
-    simulated = simulating.result()
-    how = f"A scripted policy, over {_scripted_episodes(game):,} episodes."
-    known = {name: Reference(found["score"].mean, how) for name, found in simulated.items()} | dict(game.references())
-    unknown = Reference(None, "The game gives no such policy.")
-    references = {name: known.get(name, unknown) for name in ("chance", "silent", "oracle")}
+        scores = list(workers.map(score_seed, everyone))
+    scored = [seed for seed in scores if seed]
+    policies = {
+        policy: {name: [seed and seed.policies[policy][name].mean for seed in scores] for name in measures}
+        for policy, measures in (scored[0].policies.items() if scored else ())
+        if all(policy in seed.policies for seed in scored)
+    }
+    means = {
+        policy: {name: fmean(value for value in values if value is not None) for name, values in measures.items()}
+        for policy, measures in policies.items()
+    }
+    known = references.describe({policy: measures["score"] for policy, measures in means.items()})
 
-    def across_seeds(name: str, part: Callable[[Scores], Mapping[str, Estimate]], absent: str) -> dict[str, Any]:
-        values = [part(seed)[name].mean if seed and name in part(seed) else None for seed in scores]
-        return over_seeds(values, absent if all(scores) else "A seed that diverged has no value.")
+    def across_seeds(found: Sequence[Estimate | None], absent: str, limits: Limits) -> dict[str, Any]:
+        return over_seeds([each and each.mean for each in found], absent if all(scores) else _DIVERGED, limits)
 
-    names = dict.fromkeys(["score", *(name for seed in scores if seed for name in seed.metrics)])
-    metrics = {name: across_seeds(name, lambda seed: seed.metrics, "No episode counts.") for name in names}
+    names = dict.fromkeys(["score", *(name for seed in scored for name in seed.metrics)])
+    limits = {name: _limits(_sightings(name, scored)) for name in names}
+    # An oracle whose score is stated is a ceiling. One that is only scripted may be beaten.
+    ceiling = known["oracle"].value if "oracle" in references.stated else None
+    any_score = limits["score"]
+    if ceiling is not None and all(seed.metrics["score"].mean <= _own_oracle(seed, ceiling) for seed in scored):
+        limits["score"] = any_score[0], ceiling
+    metrics = {
+        name: across_seeds([seed and seed.metrics[name] for seed in scores], "No episode counts.", limits[name])
+        for name in names
+    }
     strangers = {}
     if evaluator.experiment.settings.train.cross_play:
         strangers["cross_play"] = cross_play(evaluator, everyone)
-        metrics["cross_play_score"] = over_seeds(with_strangers(strangers["cross_play"]), "It needs another seed.")
+        others = with_strangers(strangers["cross_play"])
+        metrics["cross_play_score"] = over_seeds(others, "It needs another seed.", any_score)
     return {
         "updates": everyone[0].update,
         "seeds": [agents.seed for agents in everyone],
@@ -71,16 +70,25 @@ def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int |
         "interval": METHOD,
         "metrics": metrics,
         **strangers,
+        "standard_errors": {
+            name: [seed and seed.errors[name] for seed in scores] for name in (scored[0].errors if scored else ())
+        },
         "controls": {
-            name: across_seeds(name, lambda seed: seed.controls, f"There are no messages to {name}.")
+            name: across_seeds(
+                [seed and seed.controls.get(name) for seed in scores],
+                f"There are no messages to {name}.",
+                any_score,
+            )
             for name in ("mute", "shuffle")
         },
-        "reference": {name: reference.value for name, reference in references.items()},
-        "reference_notes": {name: reference.note for name, reference in references.items()},
-        "reference_metrics": {
-            policy: {name: estimate.mean for name, estimate in found.items()} for policy, found in simulated.items()
-        },
-        "communicates": _communication(scores, references["silent"].value),
+        "reference": {name: reference.value for name, reference in known.items()},
+        "reference_notes": {name: reference.note for name, reference in known.items()},
+        "reference_names": {name: reference.name for name, reference in known.items() if reference.name},
+        "reference_metrics": means,
+        "reference_per_seed": policies,
+        "communicates": communication(
+            [seed.gains if seed else {} for seed in scores], known["silent"].value is not None
+        ),
         "diverged": [
             None if agents.finite else noticed or agents.update
             for agents, noticed in zip(everyone, diverged, strict=True)
@@ -88,19 +96,23 @@ def summarise(evaluator: Evaluator, everyone: list[Agents], diverged: list[int |
     }
 
 
-def _communication(scores: list[Scores | None], silent: float | None) -> dict[str, Any]:
-    def leads(seed: Scores | None, other: Estimate | None) -> bool:
-        if seed is None or other is None:
-            return False
-        score = seed.metrics["score"]
-        return score.mean - other.mean > _MARGIN * math.hypot(score.error, other.error)
+def _own_oracle(seed: Scores, stated: float) -> float:
+    return seed.policies["oracle"]["score"].mean if "oracle" in seed.policies else stated
 
-    beats = [None if silent is None else leads(seed, Estimate(silent, 0.0)) for seed in scores]
-    falls = [leads(seed, seed.controls.get("shuffle", seed.controls.get("mute")) if seed else None) for seed in scores]
-    both = [fell and beat is not False for beat, fell in zip(beats, falls, strict=True)]
-    return {
-        "per_seed": both,
-        "share": sum(both) / len(both),
-        "beats_silent": beats,
-        "falls_under_control": falls,
-    }
+
+def _sightings(name: str, scored: Iterable[Scores]) -> list[Estimate]:
+    """A measure under every way of playing, since poor play and perfect play show the ends of its range."""
+    measure = name.removeprefix("holdout_")
+    groups: list[Mapping[str, Estimate]] = []
+    for seed in scored:
+        groups += [seed.metrics, *seed.policies.values(), *({"score": found} for found in seed.controls.values())]
+    return [group[key] for group in groups for key in (measure, f"holdout_{measure}") if key in group]
+
+
+def _limits(found: Sequence[Estimate]) -> Limits:
+    """A measure that no episode took past 0, 1 or -1 is a count, a cost or a share, and has that limit."""
+    if not found:
+        return None, None
+    least, most = min(each.least for each in found), max(each.most for each in found)
+    low = next((limit for limit in (0.0, -1.0) if least >= limit), None)
+    return low, next((limit for limit in (0.0, 1.0) if most <= limit), None)

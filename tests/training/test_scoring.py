@@ -1,0 +1,75 @@
+"""Untrained agents do not communicate, and references share the agents' episodes."""
+
+import jax
+import numpy as np
+import pytest
+
+from emcom.api.start import plan_run
+from emcom.games.flicker import Flicker
+from emcom.training.compiling import SCORING
+from emcom.training.evaluator import Agents, Evaluator
+from emcom.training.references import References
+from emcom.training.summary import summarise
+
+
+def evaluator_of(recipe, changes=None, data=None):
+    return Evaluator(plan_run(recipe, data=data, seeds=[0], updates=1, preset=None, set=changes).experiment)
+
+
+def untrained(evaluator, seeds):
+    return summarise(evaluator, [Agents(evaluator.experiment.new_team(s), s, 0) for s in range(seeds)], [None] * seeds)
+
+
+def test_untrained_agents_that_are_lucky_on_a_small_table_do_not_communicate():
+    rows = np.random.default_rng(0).permutation(81)[:12]
+    table = {name: [f"v{row // 3**place % 3}" for row in rows] for place, name in enumerate("abcd")}
+    summary = untrained(evaluator_of("referential", {"agent.hidden": 16, "train.eval_episodes": 2048}, table), 30)
+    assert max(summary["metrics"]["score"]["per_seed"]) > 0.28, "some seed should be lucky"
+    assert summary["communicates"]["share"] == 0
+
+
+def test_solved_riddles_earn_exactly_what_the_oracle_does(switch_run):
+    summary = switch_run.summary
+    scores, oracle = summary["metrics"]["score"], summary["reference_per_seed"]["oracle"]["score"]
+    assert oracle[0] != oracle[1]
+    assert scores["per_seed"] == pytest.approx(oracle, abs=1e-9)
+    assert scores["ci95"][1] == summary["reference"]["oracle"] == pytest.approx(20 / 27, abs=0.005)
+    assert "in the long run it is 0.7407" in summary["reference_notes"]["oracle"]
+
+
+def add_luck(self, state, actions, key):
+    return state._replace(time=state.time + 1), jax.random.uniform(key, (1,)) + state.bit, False
+
+
+@pytest.fixture
+def own_program(monkeypatch):
+    """For a test that changes a game's code, which the kept program would not notice."""
+    monkeypatch.setattr("emcom.training.references._latest", [])
+
+
+@pytest.mark.usefixtures("own_program")
+@pytest.mark.parametrize(
+    ("recipe", "method", "replacement"),
+    [
+        ("classification", "measure", lambda self, round, answer: {"score": round.item}),
+        ("matrix-bad", "measure", lambda self, state, returns: {"score": state.cards}),
+        ("flicker-dqn", "step", add_luck),
+    ],
+    ids=["one shot", "turns", "luck at every step"],
+)
+def test_scripted_policies_meet_the_luck_that_the_agents_did(recipe, method, replacement, monkeypatch):
+    """With a score that is all luck, any two policies must agree. No other test compiles this width."""
+    evaluator = evaluator_of(recipe, {"agent.hidden": 7})
+    monkeypatch.setattr(type(evaluator.experiment.game), method, replacement)
+    agents = Agents(evaluator.experiment.new_team(3), 3, 0)
+    own = evaluator.play(agents, SCORING, 1).episode.measures["score"]
+    assert own.std() > 0
+    assert References(evaluator).play(agents, 1)["oracle"]["score"] == pytest.approx(own)
+
+
+@pytest.mark.usefixtures("own_program")
+def test_a_stated_reference_is_not_replaced_by_a_weaker_script(monkeypatch):
+    monkeypatch.setattr(Flicker, "policies", lambda self: {"silent": lambda state, key: np.zeros(1, int)})
+    summary = untrained(evaluator_of("flicker-dqn", {"train.eval_episodes": 1024}), 1)
+    assert summary["reference"]["silent"] == 0.75
+    assert summary["reference_names"] == {"silent": "best policy without memory"}
