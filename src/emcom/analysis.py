@@ -69,7 +69,10 @@ def analyze_file(source: Any, **options: Any) -> Analysis:
 def analyze_groups(source: Any, group: str, **options: Any) -> dict[str, Analysis]:
     """Like `analyze_file`, for each value of the column `group`."""
     layout, options = _split_options(options)
-    return {value: analyze_corpus(corpus, **options) for value, corpus in read_groups(source, group, layout).items()}
+    found = {value: analyze_corpus(corpus, **options) for value, corpus in read_groups(source, group, layout).items()}
+    for analysis in found.values():
+        analysis.methods["group"] = group
+    return found
 
 
 def _split_options(options: dict[str, Any]) -> tuple[Layout, dict[str, Any]]:

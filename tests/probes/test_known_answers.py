@@ -208,6 +208,20 @@ def test_a_shared_coin_coordinates_a_deaf_listener_but_nothing_influences_it():
     assert metrics["causal_influence"] == pytest.approx(0, abs=1e-9)
 
 
+class KeptCoins(Coins):
+    """The agent whose number is the first coin holds the secret."""
+
+    def secret_holder(self, state):
+        return state[0][0]
+
+
+def test_a_row_knows_its_speaker_and_whether_it_holds_the_secret():
+    corpus = utterances.collect(coin_sample(KeptCoins(), True)).corpus()
+    first = corpus.speakers == "agent 1"
+    assert ((corpus.situations == "holding the secret") == (corpus.meanings[:, 0] == 0))[first].all()
+    assert first.mean() == 0.5
+
+
 def test_real_valued_actions_are_binned_and_a_game_may_name_no_meanings():
     sample = coin_sample(NamelessCoins(), True)
     found = analysed(sample)
@@ -239,9 +253,9 @@ def test_a_word_for_a_whole_meaning_is_listed_under_each_attribute():
     meanings = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 50)
     words = (meanings @ [2, 1])[:, None].repeat(3, 1)
     found = analyze_corpus(Corpus(words, meanings, attribute_names=["verb", "noun"], ordered=False))
-    entries = [(entry["symbol"], entry["attribute"], entry["value"]) for entry in found.dictionary]
+    entries = [(entry["symbol"], entry["attribute"], entry["value"]) for entry in found.undecided]
     assert entries[4:6] == [("2", "verb", "1"), ("2", "noun", "0")]
-    assert len(entries) == 8
+    assert (len(entries), found.dictionary) == (8, [])
     assert {"posdis", "tre"} <= set(found.undefined)
 
 

@@ -28,6 +28,16 @@ def test_the_stored_analysis_covers_every_object_and_needs_no_jax(referential_ru
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
 
 
+def test_the_curves_end_at_the_final_figures(referential_run):
+    curves = referential_run.curves
+    for seed, found in referential_run.analyze().items():
+        last = np.flatnonzero(curves["seed"] == seed)[-1]
+        final = found.metrics | {f"entropy_{n}": bits for n, bits in enumerate(found.metrics["entropy_evolution"])}
+        names = ("lexicon_size", "symbols_in_use", "mean_length", "topsim", "entropy_0", "entropy_1", "entropy_2")
+        assert [curves[name][last] for name in names] == pytest.approx([final[name] for name in names], abs=1e-4)
+    assert "Each point is measured on all 64 meanings" in (referential_run.path / "report.html").read_text()
+
+
 def test_options_and_kept_weights_recompute(referential_run):
     stored = referential_run.analyze()[1]
     assert referential_run.analyze(update=600)[1].metrics == stored.metrics

@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,14 +21,19 @@ from emcom.metrics.distances import (
     check_distances,
     chosen_meaning_distance,
 )
+from emcom.metrics.evidence import PermutationTest
 from emcom.metrics.evolution import MAX_POSITIONS, EntropyEvolution, check_estimator, evolution_from_corpus
 from emcom.metrics.interpretation import Album, DictionaryEntry, Example, Grid
-from emcom.metrics.topsim import EXACT_WORK, mantel_p, topsim
+from emcom.metrics.topsim import EXACT_WORK, mantel_test, topsim
 
 QUICK_EFFORT = Effort(rows=4000, regressors=256, scores=4_000_000)
 _QUICK_WORK = 2e8
 CHEAP_EFFORT = Effort(rows=1000, regressors=128, scores=500_000)
-_CHEAP_TOPSIM_ROWS = 256
+CHEAP_TOPSIM_ROWS = 256
+_UNTESTED = (
+    "This analysis was saved by emcom 0.3.0, whose tests let luck through and pooled all speakers, so nothing is "
+    "concluded from them. `emcom resume` on the run's folder measures it anew, without training."
+)
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,13 @@ class Analysis:
         notes: How the corpus was read, and what to bear in mind.
         methods: The distances and the estimator that were used.
         evolutions: Entropy-evolution curves: the corpus's own, then any added from live agents.
-        dictionary: Which symbol, in which position, goes with which attribute value.
+        dictionary: Which symbol, in which position, means which attribute values, for each speaker and situation.
         grid: The commonest messages for the values of two attributes.
         examples: The commonest messages and what they refer to.
         frequency_by_rank: Points of (rank, count) for a Zipf plot.
         albums: In a run on pictures, those that got the commonest messages.
+        undecided: Pairings like the dictionary's that are large, but that luck could explain.
+        tests: The permutation test behind each metric that has a p-value.
     """
 
     rows: int
@@ -59,6 +67,8 @@ class Analysis:
     examples: list[Example] = field(default_factory=list)
     frequency_by_rank: list[list[int]] = field(default_factory=list)
     albums: list[Album] = field(default_factory=list)
+    undecided: list[DictionaryEntry] = field(default_factory=list)
+    tests: dict[str, PermutationTest] = field(default_factory=dict)
 
     def extended(
         self,
@@ -90,7 +100,8 @@ class Analysis:
 
         try:
             curves = [EntropyEvolution(**known(EntropyEvolution, curve)) for curve in record["evolutions"]]
-            return replace(cls(**known(cls, record)), evolutions=curves)
+            analysis = replace(cls(**known(cls, record)), evolutions=curves)
+            return analysis if "tests" in record else _without_verdicts(analysis)
         except (KeyError, TypeError) as error:
             raise EmcomError(f"This is not a saved analysis: {error!r}.") from error
 
@@ -105,6 +116,8 @@ class Analysis:
             raise EmcomError(f"This is not a saved analysis: {error}.") from error
 
     def _record(self, name: str, value: Any) -> None:
+        if isinstance(value, dict):
+            self.tests[name.removesuffix("_p")], value = cast(PermutationTest, value), value["p"]
         if value is not None and np.isfinite(value).all():
             self.metrics[name] = np.asarray(value).tolist()
             self.undefined.pop(name, None)
@@ -112,7 +125,7 @@ class Analysis:
             self.metrics[name], self.undefined[name] = None, "There is nothing to measure it on."
 
     def measure(self, names: str, compute: Callable[[], Any]) -> None:
-        """Record the named metrics, or else why they have no value."""
+        """Record the named metrics, or else why they have no value. A test is recorded under its p-value's name."""
         keys = names.split()
         try:
             values = compute()
@@ -122,6 +135,18 @@ class Analysis:
         else:
             for key, value in zip(keys, values if len(keys) > 1 else [values], strict=True):
                 self._record(key, value)
+
+
+def _without_verdicts(saved: Analysis) -> Analysis:
+    """An analysis that emcom 0.3.0 saved, with its dictionary as undecided pairings."""
+    from emcom.metrics.dictionary import untested
+
+    found = untested(saved.dictionary, saved.rows)
+    curves = saved.evolutions
+    if saved.methods.get("counts") == "exact" and saved.methods.get("entropy_evolution") == "counting":
+        curves = [replace(curves[0], fall_ci95=[sum(curves[0].drops)] * 2), *curves[1:]]
+    notes = [*saved.notes, _UNTESTED, *found.notes]
+    return replace(saved, dictionary=[], undecided=found.undecided, notes=notes, evolutions=curves)
 
 
 def analyze_corpus(
@@ -141,7 +166,7 @@ def analyze_corpus(
         message_distance: "edit", "edit-mean", "edit-max" or "hamming".
         meaning_distance: "hamming", "cosine" or "euclidean". By default, Hamming if there are categories.
         estimator: For entropy evolution: "auto", "counting" or "decoder".
-        permutations: For the Mantel and purity tests: 999, or 99 if `quick`.
+        permutations: For the tests: 999, or 99 if `quick`. Those of posdis and bosdis take at most 99.
         quick: Spend less on permutations, the decoder and topsim, as is done for each seed of a run.
         seed: Fixes every sample and permutation.
         evolution: A curve to report in place of the one that goes symbol by symbol.
@@ -172,8 +197,9 @@ def analyze_corpus(
     distances = message_distance, chosen_meaning_distance(corpus, meaning_distance)
     measure("topsim", lambda: _topsim(result, corpus, distances, quick, seed))
     measure("topsim_p", lambda: _mantel(result, corpus, distances, shuffles, seed))
-    measure("posdis", lambda: structure.posdis(counts))
-    measure("bosdis", lambda: structure.bosdis(counts))
+    for name, metric in (("posdis", structure.posdis), ("bosdis", structure.bosdis)):
+        measure(name, partial(metric, counts))
+        measure(f"{name}_p", partial(structure.disentanglement_test, metric, corpus, shuffles, rng))
     measure("context_independence", lambda: structure.context_independence(counts))
     measure("cbm", lambda: structure.concept_best_matching(counts))
     measure("cbm_with_repeats", lambda: structure.concept_best_matching(counts, repeats=True))
@@ -186,10 +212,18 @@ def analyze_corpus(
         examples=interpretation.examples(counts),
         frequency_by_rank=interpretation.frequency_by_rank(corpus),
     )
-    with suppress(UndefinedMetric):
-        result = replace(
-            result, dictionary=interpretation.dictionary(counts), grid=interpretation.attribute_grid(counts)
-        )
+    if corpus.meanings is None or not corpus.lengths.any():
+        return result
+    # Its SciPy is not needed for a corpus without meanings.
+    from emcom.metrics.dictionary import dictionary
+
+    found = dictionary(corpus, rng)
+    result.methods["dictionary"] = "tested"
+    result = replace(result, dictionary=found.entries, undecided=found.undecided, notes=result.notes + found.notes)
+    try:
+        result = replace(result, grid=interpretation.attribute_grid(counts))
+    except UndefinedMetric as reason:
+        result.notes.append(f"There is no grid. {reason}")
     return result
 
 
@@ -202,7 +236,7 @@ def cheap_metrics(corpus: Corpus, evolution: EntropyEvolution | None = None) -> 
     if corpus.has_meanings:
         metrics["topsim"] = None
         with suppress(UndefinedMetric):
-            sample = corpus.take(sample_rows(corpus.rows, _CHEAP_TOPSIM_ROWS, np.random.default_rng(0)))
+            sample = corpus.take(sample_rows(corpus.rows, CHEAP_TOPSIM_ROWS, np.random.default_rng(0)))
             metrics["topsim"] = topsim(sample).value
         evolution = evolution or evolution_from_corpus(corpus, effort=CHEAP_EFFORT)
     entropies = evolution.entropies if evolution else []
@@ -235,7 +269,7 @@ def _topsim(result: Analysis, corpus: Corpus, distances: tuple[str, str], quick:
     return found.value
 
 
-def _mantel(result: Analysis, corpus: Corpus, distances: tuple[str, str], permutations: int, seed: int) -> float:
+def _mantel(result: Analysis, corpus: Corpus, distances: tuple[str, str], permutations: int, seed: int) -> Any:
     if "topsim" in result.undefined:
         raise UndefinedMetric(result.undefined["topsim"])
-    return mantel_p(corpus, *distances, permutations=permutations, seed=seed)
+    return mantel_test(corpus, *distances, permutations=permutations, seed=seed)

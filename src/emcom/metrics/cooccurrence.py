@@ -93,6 +93,12 @@ class Cooccurrence:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
 
+    def with_concepts(self, concepts: Levels) -> "Cooccurrence":
+        """The tables of the same messages against other meanings. What depends on the messages alone is shared."""
+        other = Cooccurrence(self.corpus)
+        other.concepts, other.slots, other.symbols, other._repeats = concepts, self.slots, self.symbols, self._repeats
+        return other
+
     @cached_property
     def concepts(self) -> Levels:
         return Levels.of(self.corpus.codes)
@@ -113,17 +119,22 @@ class Cooccurrence:
         return np.unique(self.slots.value[self.slots.value != PAD])
 
     @cached_property
-    def _by_repeat(self) -> tuple[Float[np.ndarray, "concepts repeats"], Int[np.ndarray, " symbols"]]:
-        """Rows that hold a symbol at least once, at least twice and so on, and each symbol's first column."""
-        concepts, symbols = self.concepts, self.symbols
+    def _repeats(self) -> tuple[Int[np.ndarray, "rows width"], int, Int[np.ndarray, " symbols"]]:
+        """An id for a symbol's first copy in a row, its second and so on; how many ids; and each symbol's first."""
         ordered = np.sort(self.corpus.messages, axis=1)
         positions = np.arange(ordered.shape[1], dtype=np.int32)[None, :]
         fresh = np.diff(ordered, axis=1, prepend=PAD - 1) != 0
         earlier_copies = positions - np.maximum.accumulate(positions * fresh, axis=1)
         symbol_ids, values = recode(ordered + 1)
         ids, keys = recode(symbol_ids.astype(np.int64) * ordered.shape[1] + earlier_copies)
-        table = count_together(concepts.ids, ids, (len(concepts), len(keys)))
-        starts = run_starts(keys // ordered.shape[1])[len(values) - len(symbols) :]  # padding sorts first
+        starts = run_starts(keys // ordered.shape[1])[len(values) - len(self.symbols) :]  # padding sorts first
+        return ids, len(keys), starts
+
+    @cached_property
+    def _by_repeat(self) -> tuple[Float[np.ndarray, "concepts repeats"], Int[np.ndarray, " symbols"]]:
+        """Rows that hold a symbol at least once, at least twice and so on, and each symbol's first column."""
+        ids, count, starts = self._repeats
+        table = count_together(self.concepts.ids, ids, (len(self.concepts), count))
         return table[:, starts[0] :], starts - starts[0]
 
     @property

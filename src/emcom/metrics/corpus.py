@@ -17,7 +17,8 @@ MAX_ROWS = 10_000_000
 MAX_LENGTH = 100_000
 MAX_CELLS = 100_000_000
 _MAX_CODE = np.iinfo(np.int32).max - 1
-_PER_ROW = ("messages", "meanings", "features", "names", "labels", "correct", "held_out")
+_CONTEXT = {"speakers": object, "situations": object, "steps": int, "episodes": int}
+_PER_ROW = ("messages", "meanings", "features", "names", "labels", "correct", "held_out", *_CONTEXT)
 
 
 def check_size(rows: int, width: int) -> None:
@@ -52,6 +53,10 @@ class Corpus:
         labels: Each row's class, for purity.
         correct: Each row's outcome, from 0 to 1.
         held_out: Whether the row's meaning was kept out of training.
+        speakers: Who said each row.
+        situations: In what circumstances, where that is no part of the meaning.
+        steps: On which step of its episode, from 0.
+        episodes: A number from 0 for each row's episode, whose rows are not independent evidence.
         complete: The rows cover every meaning and the speaker is deterministic, so counts are exact.
         ordered: Whether a symbol's position can mean anything.
         notes: What a reader of the results should know about where the rows came from.
@@ -70,6 +75,10 @@ class Corpus:
     complete: bool = False
     ordered: bool = True
     notes: Sequence[str] = ()
+    speakers: Sequence[str] | np.ndarray | None = None
+    situations: Sequence[str] | np.ndarray | None = None
+    steps: Int[np.ndarray, " rows"] | None = None
+    episodes: Int[np.ndarray, " rows"] | None = None
 
     def __post_init__(self) -> None:
         for name in _PER_ROW:
@@ -88,7 +97,7 @@ class Corpus:
             raise EmcomError("value_names needs a name for every code of every attribute.")
 
     def _checked(self, name: str, values: Any) -> np.ndarray:
-        kinds = {"names": object, "labels": object, "correct": float, "held_out": bool}
+        kinds = {"names": object, "labels": object, "correct": float, "held_out": bool, **_CONTEXT}
         array = np.atleast_1d(np.asarray(values, kinds.get(name)))
         if name == "messages":
             check_size(len(array), array[:1].size)
@@ -105,6 +114,8 @@ class Corpus:
             if array.dtype.kind not in "iub" or not lowest <= array.min(initial=0) <= array.max(initial=0) <= _MAX_CODE:
                 raise EmcomError(f"A Corpus takes {name} as integers from {lowest}. emcom.analyze takes other forms.")
             return array.astype(np.int32, copy=False)
+        if name in ("steps", "episodes") and array.min() < 0:
+            raise EmcomError(f"A Corpus takes {name} as integers from 0.")
         if name in ("features", "correct") and (array.dtype.kind not in "iubf" or not np.isfinite(array).all()):
             raise EmcomError(f"{name} holds a value that is not a finite number.")
         return array

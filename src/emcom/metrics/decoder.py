@@ -30,25 +30,27 @@ class Effort:
     scores: int = 100_000_000
 
 
-def decoded_entropies(
+def decoded_losses(
     tokens: Int[np.ndarray, "rows steps"],
     described: np.ndarray,
     states: Int[np.ndarray, " rows"],
     effort: Effort,
     rng: np.random.Generator,
-) -> Float[np.ndarray, " steps+1"]:
-    """Upper bounds on the state's entropy after each token. `described` holds codes or features."""
+) -> Float[np.ndarray, "steps+1 scored"]:
+    """Log losses, whose means estimate upper bounds on the state's entropy after each token.
+
+    `described` holds codes or features.
+    """
     sizes = np.bincount(states)
-    entropies = [entropy(states)]
     if len(sizes) == 1:
-        return np.zeros(tokens.shape[1] + 1)
+        return np.zeros((tokens.shape[1] + 1, len(states)))
     stand_ins = representatives(states)
     regression = _Regression(_regressors(described[stand_ins], effort.regressors, rng))
     affordable = effort.scores // (len(sizes) * max(tokens.shape[1], 1))
     scored = sample_rows(len(states), int(np.clip(affordable, *_SCORED_ROWS)), rng)
     truth = (np.arange(len(scored)), states[scored])
     prior = (sizes / len(states)).astype(np.float32)
-    prior_loss = -np.log2(prior[states[scored]]).mean()
+    losses = [-np.log2(prior[states[scored]], dtype=float)]
     evidence = np.zeros((len(scored), len(sizes)), np.float32)
     prefixes = np.zeros(len(states), np.int32)
     beliefs = prior[states[scored]][None, :]
@@ -61,10 +63,10 @@ def decoded_entropies(
         if model is not None:
             evidence += model
             beliefs = _true_state_beliefs(evidence, prior, truth)
-        loss = _best_loss(beliefs, prefixes, states, scored)
-        # The ratio cancels the luck of which rows were scored. A decoder may also ignore the latest token.
-        entropies.append(min(entropies[0] * loss / prior_loss, entropies[-1]))
-    return np.array(entropies, float)
+        # A decoder may ignore the latest token.
+        losses.append(min(_best_losses(beliefs, prefixes, states, scored), losses[-1], key=lambda loss: loss.mean()))
+    # The ratio cancels the luck of which rows were scored.
+    return np.array(losses) * entropy(states) / losses[0].mean()
 
 
 def _regressors(described: np.ndarray, most: int, rng: np.random.Generator) -> Float[np.ndarray, "states kept"]:
@@ -158,16 +160,17 @@ def _true_state_beliefs(
     return np.minimum(np.stack(beliefs), 1)
 
 
-def _best_loss(
+def _best_losses(
     beliefs: Float[np.ndarray, "weights scored"],
     prefixes: Int[np.ndarray, " rows"],
     states: Int[np.ndarray, " rows"],
     scored: Int[np.ndarray, " scored"],
-) -> float:
-    """The lowest mean log loss once other rows with the same prefix have had their say."""
+) -> Float[np.ndarray, " scored"]:
+    """The log losses of lowest mean, once other rows with the same prefix have had their say."""
     agreeing, sharing = (
         (np.bincount(ids)[ids[scored]] - 1)[None, None, :] for ids in (pair_ids(prefixes, states), prefixes)
     )
     pseudo_counts = _PSEUDO_COUNTS[:, None, None]
     refined = (agreeing + pseudo_counts * beliefs[None]) / (sharing + pseudo_counts)
-    return max(float(-np.log2(refined).mean(axis=2).max()), 0.0)
+    losses = np.maximum(-np.log2(refined), 0).reshape(-1, len(scored))
+    return losses[losses.mean(axis=1).argmin()]

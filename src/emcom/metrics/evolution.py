@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int, Real
+from jaxtyping import Bool, Float, Int, Real
 
 from emcom.errors import EmcomError, suggest
 from emcom.metrics.corpus import Corpus
@@ -18,11 +18,13 @@ from emcom.metrics.counting import (
     row_ids,
     sample_rows,
 )
-from emcom.metrics.decoder import Effort, decoded_entropies
+from emcom.metrics.decoder import Effort, decoded_losses
+from emcom.metrics.evidence import margin_of_mean, one_of_each, shuffled_by_episode
 
 ESTIMATORS = ("auto", "counting", "decoder")
 MAX_POSITIONS = 100
 SMALL_TABLE_ROWS = 50
+_SHUFFLES, _SHUFFLED_ROWS = 4, 200_000
 _LEAST_BELIEF = 2.0**-64  # keeps the log loss of a flat denial finite
 
 
@@ -39,6 +41,8 @@ class EntropyEvolution:
         over: "states" or "actions".
         unit: "symbol" or "step".
         reason: Why this estimator was used.
+        fall_ci95: A 95% interval for H0 - HT, where there is one. Its ends are equal if the curve is exact.
+        about: What the doubt is about, where `over` does not say enough.
     """
 
     label: str
@@ -48,6 +52,8 @@ class EntropyEvolution:
     over: str = "states"
     unit: str = "symbol"
     reason: str = ""
+    fall_ci95: list[float] | None = None
+    about: str = ""
 
     @property
     def drops(self) -> list[float]:
@@ -65,7 +71,8 @@ def evolution_from_corpus(
 ) -> EntropyEvolution:
     """Uncertainty about the meaning after each symbol. That a message has ended is evidence too."""
     tokens = corpus.messages[:, :MAX_POSITIONS]
-    return _estimate(tokens, corpus.described, corpus.meaning_ids, corpus.complete, estimator, effort, seed)
+    rows = _Rows(tokens, corpus.described, corpus.meaning_ids, np.ones(tokens.shape[1], bool), corpus.episodes)
+    return _estimate(rows, corpus.complete, estimator, effort, seed)
 
 
 def evolution_from_steps(
@@ -73,6 +80,7 @@ def evolution_from_steps(
     states: Real[np.ndarray, "rows *attributes"],
     *,
     context: Int[np.ndarray, "rows *observed"] | None = None,
+    cues: Int[np.ndarray, "rows steps"] | None = None,
     label: str = "From the messages",
     over: str = "states",
     estimator: str = "auto",
@@ -83,19 +91,28 @@ def evolution_from_steps(
     """Uncertainty about a state that is fixed through an episode, after each step's message.
 
     A -1 is silence, which is evidence like any symbol and does not end the episode. `context` is what the
-    listener knows without being told: every entropy is conditional on it.
+    listener knows without being told: every entropy is conditional on it. `cues` is what it learns without being
+    told before each step's message, such as that the episode has ended, and the messages get no credit for that.
     """
     messages, states = np.asarray(messages), np.asarray(states)
-    check_same_rows(messages=messages, states=states, context=context)
-    tokens = messages.reshape(len(messages), -1).astype(np.int32)
+    check_same_rows(messages=messages, states=states, context=context, cues=cues)
     length = max(messages[0, :1].size, 1)
+    by_step = messages.reshape(len(messages), -1, length)
+    if cues is not None:
+        by_step = np.concatenate([np.asarray(cues)[..., None], by_step], axis=2)
+    tokens, width = by_step.reshape(len(messages), -1).astype(np.int32), by_step.shape[2]
+    credited = np.tile(np.arange(width) >= width - length, by_step.shape[1])
     if context is not None:
-        tokens = np.column_stack([row_ids(np.asarray(context)), tokens])
+        tokens, credited = np.column_stack([row_ids(np.asarray(context)), tokens]), np.append(False, credited)
     described = states.reshape(len(states), -1)
     if described.dtype.kind != "f":
         described, _ = recode(described.astype(np.int64))
-    curve = _estimate(tokens, described, row_ids(described), complete, estimator, effort, seed)
-    entropies = curve.entropies[context is not None :: length]
+    curve = _estimate(_Rows(tokens, described, row_ids(described), credited), complete, estimator, effort, seed)
+    first = int(context is not None)
+    falls = np.cumsum([0, *(credited * curve.drops)[first:]])[::width]
+    entropies = np.maximum(curve.entropies[first] - falls, 0).tolist()
+    if curve.fall_ci95:
+        curve = replace(curve, fall_ci95=np.minimum(curve.fall_ci95, entropies[0]).tolist())
     return replace(curve, label=label, entropies=entropies, over=over, unit="step")
 
 
@@ -113,16 +130,20 @@ def evolution_from_beliefs(
     """
     beliefs = distributions(beliefs, "beliefs", (3, 4))
     factored = beliefs if beliefs.ndim == 4 else beliefs[:, :, None]
-    entropies = entropy_of(factored).sum(axis=2).mean(axis=0).tolist()
-    if truth is None:
-        return EntropyEvolution(label, estimator, entropies, unit=unit)
-    truth = np.asarray(truth)
     rows, _, heads, values = factored.shape
+    doubts, most = entropy_of(factored).sum(axis=2), heads * np.log2(values)
+    falls = doubts[:, 0] - doubts[:, -1]
+    # The fall cannot pass the first doubt, however wide the margin.
+    interval = np.clip(falls.mean() + np.array([-1, 1]) * margin_of_mean(falls, most), -most, doubts[:, 0].mean())
+    curve = EntropyEvolution(label, estimator, doubts.mean(axis=0).tolist(), unit=unit, fall_ci95=interval.tolist())
+    if truth is None:
+        return curve
+    truth = np.asarray(truth)
     if truth.dtype.kind not in "iu" or truth.size != rows * heads or truth.min() < 0 or truth.max() >= values:
         raise EmcomError(f"truth needs an index below {values} for each of the {rows} rows of beliefs.")
     in_truth = np.take_along_axis(factored, truth.reshape(rows, 1, heads, 1), axis=3)
     log_loss = np.log2(1 / np.maximum(in_truth, _LEAST_BELIEF)).sum(axis=(2, 3)).mean(axis=0)
-    return EntropyEvolution(label, estimator, entropies, log_loss.tolist(), unit=unit)
+    return replace(curve, log_loss=log_loss.tolist())
 
 
 def evolution_from_likelihoods(
@@ -181,17 +202,20 @@ def check_same_rows(**arrays: Any) -> None:
         raise EmcomError(f"Each needs the same number of rows, and at least one. There are {found}.")
 
 
-def _estimate(
-    tokens: Int[np.ndarray, "rows steps"],
-    described: np.ndarray,
-    states: Int[np.ndarray, " rows"],
-    complete: bool,
-    estimator: str,
-    effort: Effort | None,
-    seed: int,
-) -> EntropyEvolution:
+class _Rows(NamedTuple):
+    """The interval of a curve is for the fall at the `credited` tokens."""
+
+    tokens: Int[np.ndarray, "rows steps"]
+    described: np.ndarray
+    states: Int[np.ndarray, " rows"]
+    credited: Bool[np.ndarray, " steps"]
+    episodes: Int[np.ndarray, " rows"] | None = None
+
+
+def _estimate(rows: _Rows, complete: bool, estimator: str, effort: Effort | None, seed: int) -> EntropyEvolution:
     check_estimator(estimator)
-    label = "From the messages"
+    label, rng = "From the messages", np.random.default_rng(seed)
+    tokens, described, states, credited, episodes = rows
     if estimator != "auto":
         count, reason = estimator == "counting", "It was asked for."
     elif complete:
@@ -199,14 +223,41 @@ def _estimate(
     else:
         count, reason = _can_count(row_ids(tokens), states)
     if count:
-        return EntropyEvolution(label, "counting", _counted_entropies(tokens, states), reason=reason)
-    effort, rng = effort or Effort(), np.random.default_rng(seed)
-    if len(states) > effort.rows:
-        kept = sample_rows(len(states), effort.rows, rng)
+        entropies = _counted_entropies(tokens, states)
+        fall = max(float(-np.diff(entropies) @ credited), 0.0)
+        interval = [fall, fall] if complete else _counted_interval(rows, fall, rng)
+        return EntropyEvolution(label, "counting", entropies, reason=reason, fall_ci95=interval)
+    effort, kept = effort or Effort(), np.arange(len(states))
+    if episodes is not None:
+        # A repeat of a row within its episode would give the answer away.
+        kept = one_of_each(pair_ids(recode(episodes)[0], states), rng)
+    kept = kept[sample_rows(len(kept), effort.rows, rng)]
+    if len(kept) < len(states):
         tokens, described, states = tokens[kept], described[kept], recode(states[kept])[0]
-        reason += f" The decoder saw a sample of {effort.rows:,} rows, and H0 is that sample's entropy."
-    entropies = decoded_entropies(tokens, described, states, effort, rng)
-    return EntropyEvolution(label, "held-out decoder", entropies.tolist(), reason=reason)
+        reason += f" The decoder saw a sample of {len(kept):,} rows, and H0 is that sample's entropy."
+    losses = decoded_losses(tokens, described, states, effort, rng)
+    falls, entropies = credited @ -np.diff(losses, axis=0), losses.mean(axis=1).tolist()
+    # A better decoder might remove all of the doubt, so only the lower end is known.
+    interval = [max(float(falls.mean()) - margin_of_mean(falls, entropies[0]), 0.0), entropies[0]]
+    return EntropyEvolution(label, "held-out decoder", entropies, reason=reason, fall_ci95=interval)
+
+
+def _counted_interval(rows: _Rows, fall: float, rng: np.random.Generator) -> list[float]:
+    """Counting overstates the fall, so the lower end also gives up what shuffled states would score."""
+    tokens, _, states, credited, episodes = rows
+    shuffles = _SHUFFLES if len(states) <= _SHUFFLED_ROWS else 1
+    orders = [states, *(states[shuffled_by_episode(len(states), episodes, rng)] for _ in range(shuffles))]
+    # Within a run of credited tokens the terms cancel, so only its two ends are counted.
+    signs = np.diff(credited.astype(int), prepend=0, append=0)
+    falls, prefixes, heard = np.zeros((len(orders), len(states))), np.zeros(len(states), np.int32), 0
+    for end in np.flatnonzero(signs):
+        prefixes, heard = pair_ids(prefixes, row_ids(tokens[:, heard:end])), end
+        for total, order in zip(falls, orders, strict=True):
+            pairs = pair_ids(prefixes, order)
+            total += signs[end] * np.log2(np.bincount(prefixes)[prefixes] / np.bincount(pairs)[pairs])
+    most = entropy(states)
+    margin = margin_of_mean(falls[0], most, episodes)
+    return np.clip([fall - max(falls[1:].mean(), 0) - margin, fall + margin], 0, max(most, fall)).tolist()
 
 
 def _can_count(messages: Int[np.ndarray, " rows"], states: Int[np.ndarray, " rows"]) -> tuple[bool, str]:
@@ -217,10 +268,7 @@ def _can_count(messages: Int[np.ndarray, " rows"], states: Int[np.ndarray, " row
         if lone_share <= 0.5:
             return True, "Meanings repeat, and each always has the same message."
         if rows <= SMALL_TABLE_ROWS:
-            return (
-                True,
-                "So small a table, with one message for each meaning, is taken to be the whole language.",
-            )
+            return True, "So small a table is counted as it stands. If it is the whole language, pass --complete."
     # Miller and Madow's first-order bias of the mutual information. It needs few pairs to be lone.
     bias = (len(cells) - messages.max() - states.max() - 1) / (2 * rows * np.log(2))
     if (lone_share <= 0.02 and bias <= 0.05) or not messages.any():

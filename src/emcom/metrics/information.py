@@ -16,6 +16,7 @@ from emcom.metrics.counting import (
     run_starts,
     spearman,
 )
+from emcom.metrics.evidence import PermutationTest, independent_rows, shuffled_by_episode
 
 # Permutation baselines stop at about this many shuffled rows: a large corpus needs few repeats.
 _SHUFFLED_ROWS = 20_000_000
@@ -66,24 +67,40 @@ def meaning_information(corpus: Corpus, rng: np.random.Generator, shuffles: int 
     if corpus.meanings is None and not corpus.complete and meanings.max() >= corpus.rows / 2:
         raise UndefinedMetric("The meanings are real-valued and seldom repeat, so they cannot be counted.")
     shuffles = int(np.clip(_SHUFFLED_ROWS // 10 // corpus.rows, 2, shuffles))
-    shuffled = [mutual_information(rng.permutation(meanings), messages) for _ in range(shuffles)]
+    orders = (shuffled_by_episode(corpus.rows, corpus.episodes, rng) for _ in range(shuffles))
+    shuffled = [mutual_information(meanings[order], messages) for order in orders]
     return entropy(meanings), mutual_information(meanings, messages), float(np.mean(shuffled))
 
 
-def purity(corpus: Corpus, permutations: int, rng: np.random.Generator) -> tuple[float, float, float]:
-    """The share of rows in their message's commonest class, its mean under shuffling, and a p-value."""
+def purity(corpus: Corpus, permutations: int, rng: np.random.Generator) -> tuple[float, float, PermutationTest]:
+    """The share of rows in their message's commonest class, its mean under shuffling, and a one-sided test."""
     if corpus.labels is not None:
         labels, _ = recode_names(corpus.labels)
     elif corpus.meanings is not None and corpus.meanings.shape[1] == 1:
         labels = corpus.meaning_ids
     else:
         raise UndefinedMetric("No class labels were given.")
+    observed, shuffled, p = _shuffled_purity(corpus.message_ids, labels, permutations, rng)
+    # Where a class holds several things, a name of its own for each would be pure however often it was repeated.
+    things = [corpus.meaning_ids] if corpus.has_meanings else []
+    things += [recode_names(corpus.names)[0]] if corpus.names is not None else []
+    kinds = next((ids for ids in things if ids.max() > labels.max()), None)
+    rows, tested = independent_rows(corpus, rng, kinds), observed
+    if len(rows) < corpus.rows:
+        clusters, classes = recode(corpus.message_ids[rows])[0], recode(labels[rows])[0]
+        tested, _, p = _shuffled_purity(clusters, classes, permutations, rng)
+    return observed, shuffled, PermutationTest(value=tested, p=p, rows=len(rows), by_meaning=kinds is not None)
+
+
+def _shuffled_purity(
+    messages: Int[np.ndarray, " rows"], labels: Int[np.ndarray, " rows"], permutations: int, rng: np.random.Generator
+) -> tuple[float, float, float]:
     # Sorting makes the shuffles depend on the clusters' sizes alone.
-    sizes = np.sort(np.bincount(corpus.message_ids))
+    sizes = np.sort(np.bincount(messages))
     clusters = np.arange(len(sizes)).repeat(sizes)
-    most = min(permutations, max(_SHUFFLED_ROWS // corpus.rows, 9))
+    most = min(permutations, max(_SHUFFLED_ROWS // len(labels), 19))
     orders, complete = rearrangements(np.sort(labels), most, rng)
-    observed = _purity(corpus.message_ids, labels)
+    observed = _purity(messages, labels)
     shuffled = np.array([_purity(clusters, order) for order in orders])
     return observed, float(shuffled.mean()), permutation_p(observed, shuffled, complete)
 

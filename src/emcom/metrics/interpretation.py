@@ -3,19 +3,21 @@
 from typing import TypedDict
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
 from emcom.metrics.cooccurrence import Cooccurrence
-from emcom.metrics.corpus import PAD, Corpus
+from emcom.metrics.corpus import Corpus
 from emcom.metrics.counting import recode_names, representatives
 
-_ENTRIES, _MESSAGES, _REFERENTS, _GRID_VALUES, _SHOWN_ATTRIBUTES, _TEXT = 60, 20, 6, 10, 5, 120
+_MESSAGES, _REFERENTS, _GRID_VALUES, _SHOWN_ATTRIBUTES, _TEXT = 20, 6, 10, 5, 120
 
 
 class DictionaryEntry(TypedDict):
-    """A symbol, at a position from 1 or anywhere (None), and the attribute value that it best marks."""
+    """A symbol, at a position from 1 or anywhere (None), and the values of an attribute that it marks."""
 
-    symbol: str
+    speaker: str | None  # None for all
+    situation: str | None  # None for all
+    symbol: str  # empty for an empty message
     position: int | None
     attribute: str
     value: str
@@ -66,51 +68,6 @@ class Grid(TypedDict):
 
 def clipped(text: str) -> str:
     return text if len(text) <= _TEXT else text[: _TEXT - 1] + "…"
-
-
-def dictionary(counts: Cooccurrence) -> list[DictionaryEntry]:
-    """The strongest pairings of a symbol with an attribute value that chance does not explain."""
-    corpus, concepts, slots = counts.corpus, counts.concepts, counts.slots
-    spoken = (slots.value != PAD) & corpus.ordered
-    together = np.hstack([counts.by_slot[:, spoken], counts.by_symbol])
-    symbols = np.concatenate([slots.value[spoken], counts.symbols])
-    positions = np.concatenate([slots.column[spoken] + 1, np.zeros(len(counts.symbols), int)])
-    uses, base_rates = counts.word_counts(together), concepts.counts / corpus.rows
-    spreads = np.outer(np.sqrt(base_rates * (1 - base_rates)), np.sqrt(uses * (corpus.rows - uses)))
-    correlations = (together - np.outer(base_rates, uses)) / np.maximum(spreads, 1e-9)
-    best, words = correlations.argmax(axis=0), np.arange(len(symbols))
-    if not corpus.ordered:
-        # Such a word often stands for a whole meaning, so it also gets each value that it nearly implies.
-        implies = 2 * together >= np.outer(1 + base_rates, uses)
-        implies[best, words] = True
-        best, words = np.nonzero(implies)
-        symbols, positions, uses = symbols[words], positions[words], uses[words]
-    strength, hits = correlations[best, words].round(9), together[best, words]
-    # A Chernoff bound, allowing for the number of pairings tried. A tiny table is judged more gently.
-    needed = min(np.log(together.size) + 2, corpus.rows / 4)
-    sound = (strength > 0) & (uses * _divergence(hits / uses, base_rates[best]) >= needed)
-    chosen: dict[tuple[int, int], list[int]] = {}
-    ranked = np.flatnonzero(sound)[np.argsort(-strength[sound], kind="stable")]
-    for word in ranked[: 4 * _ENTRIES]:
-        # "Anywhere" replaces a symbol's positions if it marks the value better, and is dropped otherwise.
-        stronger = chosen.setdefault((symbols[word], best[word]), [])
-        if not stronger or (positions[word] and positions[stronger[0]]):
-            stronger.append(word)
-    kept = sorted((word for words in chosen.values() for word in words), key=lambda word: -strength[word])
-    lead = positions if corpus.ordered else symbols
-    return [
-        DictionaryEntry(
-            symbol=clipped(corpus.symbol_name(symbols[word])),
-            position=int(positions[word]) or None,
-            attribute=clipped(corpus.attribute_name(concepts.column[best[word]])),
-            value=_value_name(counts, best[word]),
-            count=int(uses[word]),
-            precision=float(hits[word] / uses[word]),
-            recall=float(hits[word] / concepts.counts[best[word]]),
-            base_rate=float(base_rates[best[word]]),
-        )
-        for word in sorted(kept[:_ENTRIES], key=lambda word: (lead[word], best[word]))
-    ]
 
 
 def attribute_grid(counts: Cooccurrence) -> Grid | None:
@@ -185,9 +142,3 @@ def _describe(counts: Cooccurrence, row: int) -> str:
         return ", ".join(values)
     parts = [f"{counts.corpus.attribute_name(a)}={value}" for a, value in zip(shown, values, strict=True)]
     return ", ".join(parts + ["…"] * (len(shown) < len(held)))
-
-
-def _divergence(share: Float[np.ndarray, " words"], base: Float[np.ndarray, " words"]) -> Float[np.ndarray, " words"]:
-    """The Kullback-Leibler divergence of one coin from another, in nats."""
-    share, base = np.clip(share, 1e-12, 1 - 1e-12), np.clip(base, 1e-12, 1 - 1e-12)
-    return share * np.log(share / base) + (1 - share) * np.log((1 - share) / (1 - base))

@@ -1,12 +1,13 @@
 """What each metric means in plain words, for one analysis or for the mean of several."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from emcom.metrics.analysis import Analysis
+from emcom.metrics.conclusions import evolution_conclusion, metric_conclusion, shows_a_fall
 from emcom.metrics.evolution import EntropyEvolution
 from emcom.metrics.interpretation import DictionaryEntry
 
@@ -46,7 +47,10 @@ GLOSSARY = {
         "caption divergence",
         "Bits between the use of symbols and of the words that they stand for: 0 is alike, and 1 is apart.",
     ),
-    "omission_score": ("omission score", "How far deleting the key symbol lowers the target's probability."),
+    "omission_score": (
+        "omission score",
+        "How far the target's probability falls without the symbol that matters most.",
+    ),
     "speaker_consistency": (
         "speaker consistency",
         "Bits shared by a message and its speaker's action. It can be high while nobody listens.",
@@ -57,7 +61,7 @@ GLOSSARY = {
     ),
     "causal_influence": (
         "causal influence",
-        "Bits by which forcing a message moves the listener. 0 is deaf.",
+        "Bits by which forcing a message moves the listener: 0 when none of those forced does.",
     ),
 }
 # Metrics that are shown within another's reading, or as a curve.
@@ -80,28 +84,61 @@ _COMPANIONS = {
 _IF_DIFFERENT = ("mean_length", "cbm")
 _NO_ROW = {
     *(name for name, _ in _COMPANIONS.values()),
-    *(
-        "max_length",
-        "meaning_entropy",
-        "entropy_evolution",
-        "entropy_drops",
-        "topsim_p",
-        "topsim_ci95",
-        "purity_p",
-        "concept_purity_p",
-    ),
+    *("max_length", "meaning_entropy", "entropy_evolution", "entropy_drops", "topsim_ci95"),
 }
 _ESTIMATOR_CAVEATS = {
-    "held-out decoder": "The decoder gives an upper bound: a listener may get more from the same messages.",
+    "held-out decoder": "The decoder estimates an upper bound: a listener may get more from the same messages.",
     "listener's policy": "This measures how decided the listener is, not whether it is right.",
 }
-DICTIONARY_HEADER = ("symbol", "position", "means", "uses", "precision", "recall", "base rate")
+UNTESTED_READINGS = "A reading that names no test or interval describes these messages, and claims nothing more."
+_NO_ENTRIES = (
+    "No symbol has a link to an attribute's values that is both large and shown to be beyond luck. "
+    "That does not show that there is none: whole messages can carry meaning, and few meanings prove little."
+)
+_ENTRIES = "These links are both large and beyond luck, allowing for all that were tried."
+_UNDECIDED = (
+    "These links are large in the messages seen, and describe them. The evidence does not decide whether they are "
+    "more than luck, since among few distinct meanings even arbitrary names can line up with an attribute."
+)
+_UNDECIDED_AS_SAVED = "These links were saved without a sound test, so the evidence does not decide what they mean."
 
 
-def dictionary_row(entry: DictionaryEntry) -> tuple[Any, ...]:
-    meaning = f"{entry['attribute']} = {entry['value']}"
-    shares = (entry["precision"], entry["recall"], entry["base_rate"])
-    return entry["symbol"], str(entry["position"] or "any"), meaning, entry["count"], *shares
+def dictionary_parts(analysis: Analysis) -> list[tuple[str, list[DictionaryEntry], str]]:
+    """Each part of a dictionary: what it shows, its entries, and the verb that the evidence allows."""
+    tested = "dictionary" in analysis.methods
+    parts = [
+        (_ENTRIES, analysis.dictionary, "means"),
+        (_UNDECIDED if tested else _UNDECIDED_AS_SAVED, analysis.undecided, "goes with"),
+    ]
+    return [part for part in parts if part[1]] or [(_NO_ENTRIES, [], "")] * tested
+
+
+def dictionary_table(entries: Sequence[DictionaryEntry], verb: str) -> tuple[list[str], list[list[Any]], range]:
+    """The header, the rows and the columns of text. Speaker and situation are left out where no entry has one."""
+    rows = [
+        {
+            "speaker": entry["speaker"] or "any",
+            "situation": entry["situation"] or "any",
+            "symbol": entry["symbol"] or "(empty)",
+            "position": str(entry["position"] or "any"),
+            verb: f"{entry['attribute']} = {entry['value']}",
+            "uses": entry["count"],
+            "precision": entry["precision"],
+            "recall": entry["recall"],
+            "base rate": entry["base_rate"],
+        }
+        for entry in entries
+    ]
+    unused = [name for name in ("speaker", "situation") if not any(entry.get(name) for entry in entries)]
+    header = [name for name in rows[0] if name not in unused]
+    return header, [[row[name] for name in header] for row in rows], range(header.index(verb) + 1)
+
+
+def labelled(analyses: Mapping[str, Analysis]) -> dict[str, Analysis]:
+    """The same analyses, with each group of a file called by its column, as in `task = test`."""
+    return {
+        f"{one.methods['group']} = {label}" if "group" in one.methods else label: one for label, one in analyses.items()
+    }
 
 
 def title(name: str) -> str:
@@ -115,7 +152,7 @@ def shown_metrics(metrics: Mapping[str, Any]) -> list[str]:
 
 
 def _has_row(name: str) -> bool:
-    return name not in _NO_ROW and not name.endswith("_chance")
+    return name not in _NO_ROW and not name.endswith(("_chance", "_p"))
 
 
 def mean_metrics(analyses: Iterable[Analysis]) -> dict[str, Any]:
@@ -152,44 +189,70 @@ def undefined_sentences(undefined: Mapping[str, str]) -> list[str]:
     return [f"No value for {', '.join(names)}. {reason}" for reason, names in stopped.items()]
 
 
-def reading(name: str, metrics: Mapping[str, Any], methods: Mapping[str, str]) -> str:
-    """What a metric measures, and what to set its value against."""
-    sentences = [GLOSSARY[name][1]] if name in GLOSSARY else []
+def metric_rows(analyses: Sequence[Analysis]) -> list[tuple[str, Any, str]]:
+    """Each metric's title, its mean, and its reading."""
+    means = mean_metrics(analyses)
+    return [(title(name), means[name], _reading(name, means, analyses)) for name in shown_metrics(means)]
+
+
+def _reading(name: str, metrics: Mapping[str, Any], analyses: Sequence[Analysis]) -> str:
+    """What a metric measures, what to set its value against, and what its test shows."""
     if (chance := metrics.get(f"{name}_chance")) is not None:
         return f"How often a linear classifier reads this off the speaker's features. Guessing gives {chance:.3f}."
+    having = [one for one in analyses if one.metrics.get(name) is not None]
+    exact = all(one.methods.get("counts") == "exact" for one in having)
+    sentences = [GLOSSARY[name][1]] if name in GLOSSARY else []
     companion, template = _COMPANIONS.get(name, ("", ""))
-    if name == "mutual_information" and methods.get("counts") == "exact":
-        return f"{sentences[0]} It is exact, because the rows are the whole language."
-    if metrics.get(companion) is not None and (name not in _IF_DIFFERENT or metrics[companion] != metrics[name]):
+    is_redundant = (name in _IF_DIFFERENT and metrics.get(companion) == metrics[name]) or (
+        name == "mutual_information" and exact
+    )
+    if metrics.get(companion) is not None and not is_redundant:
         sentences.append(template.format(metrics[companion]))
-    if name == "mutual_information" and methods.get("entropy_evolution") == "held-out decoder":
-        sentences.append("Counting may overstate it for this corpus: the entropy removed does not.")
-    if name == "entropy_removed" and metrics.get("entropy_evolution"):
-        sentences.append(f"The doubt starts at {metrics['entropy_evolution'][0]:.2f}.")
+    sentences.append(_context(name, metrics, having, exact))
+    if tests := [one.tests[name] for one in having if name in one.tests]:
+        sentences.append(metric_conclusion(name, tests))
+    if len(having) < len(analyses):
+        sentences.append(f"Only {len(having)} of the {len(analyses)} have a value.")
+    return " ".join(filter(None, sentences))
+
+
+def _context(name: str, metrics: Mapping[str, Any], analyses: Sequence[Analysis], exact: bool) -> str:
+    """What the value depends on, beyond the language."""
+    methods, unique = analyses[0].methods, all(one.metrics.get("lexicon_size") == one.rows for one in analyses)
+    if name == "accuracy" and metrics.get("zero_shot_accuracy") is not None:
+        return "This is over all the rows, those kept out of training too."
+    if name == "zipf_slope" and exact:
+        return "Each meaning counts once here, so it only reflects how many share a message."
+    if name == "mutual_information" and exact:
+        alike = " Any naming that gives each meaning its own message scores the same." * unique
+        return f"It is exact, because the rows are the whole language.{alike}"
+    if name == "mutual_information" and any(one.methods.get("entropy_evolution") != "counting" for one in analyses):
+        return "Counting may overstate it for this corpus, so read the entropy removed instead."
+    if name == "entropy_removed" and (curves := [one.evolutions[0] for one in analyses if one.evolutions]):
+        curve = mean_curve(curves)
+        return (
+            f"It is the fall of the curve '{curve.label}', from {curve.entropies[0]:.2f}. Estimator: {curve.estimator}."
+        )
     if name == "topsim" and "message_distance" in methods:
-        sentences.append(f"Meanings: {methods['meaning_distance']}. Messages: {methods['message_distance']}.")
-    if (p := metrics.get(f"{name}_p")) is not None:
-        verdict = "Chance is unlikely to give this" if p <= 0.05 else "Chance could give this"
-        sentences.append(f"{verdict} ({'Mantel' if name == 'topsim' else 'permutation'} p = {p:.2g}).")
-    return " ".join(sentences)
+        return f"Meanings: {methods['meaning_distance']}. Messages: {methods['message_distance']}."
+    if name == "purity" and unique:
+        return "No message is used twice, so it is 1 whatever the classes."
+    return ""
 
 
-def evolution_reading(curve: EntropyEvolution) -> str:
-    """What an entropy-evolution curve shows, and how far to trust it."""
-    first, last, drops = curve.entropies[0], curve.entropies[-1], curve.drops
-    subject = "the action" if curve.over == "actions" else "the meaning" if curve.unit == "symbol" else "the state"
-    if first - last > 0.05:
+def evolution_reading(curves: Sequence[EntropyEvolution]) -> str:
+    """What the entropy-evolution curves of one kind show, and how far to trust them."""
+    mean = mean_curve(curves)
+    sentences, drops = [evolution_conclusion(mean, curves)], mean.drops
+    if len(drops) > 1 and all(map(shows_a_fall, curves)):
         best = int(np.argmax(np.round(drops, 2)))
-        sentences = [f"Doubt about {subject} falls from {first:.2f} to {last:.2f} bits."]
-        if len(drops) > 1:
-            sentences.append(f"The largest drop is {drops[best]:.2f}, at {curve.unit} {best + 1}.")
-    else:
-        sentences = [f"Doubt about {subject} does not fall: it is {first:.2f} bits before and {last:.2f} after."]
-    if curve.log_loss is not None:
-        sentences.append(f"The log loss ends at {curve.log_loss[-1]:.2f} bits.")
-        if curve.log_loss[-1] > last + 0.5:
-            sentences.append("That is well above the entropy, so the listener is often confidently wrong.")
-    sentences += [f"Estimator: {curve.estimator}.", curve.reason, _ESTIMATOR_CAVEATS.get(curve.estimator, "")]
+        sentences.append(f"The largest drop on the curve is {drops[best]:.2f}, at {mean.unit} {best + 1}.")
+    if mean.log_loss is not None:
+        sentences.append(f"The log loss ends at {mean.log_loss[-1]:.2f} bits.")
+        if mean.log_loss[-1] > mean.entropies[-1] + 0.5:
+            sentences.append("It exceeds the entropy where a listener is confidently wrong.")
+    sentences += [f"Estimator: {mean.estimator}.", mean.reason]
+    sentences += [caveat for estimator, caveat in _ESTIMATOR_CAVEATS.items() if estimator in mean.estimator]
     return " ".join(filter(None, sentences))
 
 
@@ -238,5 +301,6 @@ def mean_curve(curves: Iterable[EntropyEvolution]) -> EntropyEvolution:
         estimator=" or ".join(sorted({curve.estimator for curve in curves})),
         entropies=mean([curve.entropies for curve in curves]),
         log_loss=mean(losses) if len(losses) == len(curves) else None,
+        fall_ci95=None,
         reason=curves[0].reason if len({curve.reason for curve in curves}) == 1 else "",
     )

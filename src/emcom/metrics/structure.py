@@ -1,14 +1,19 @@
 """Whether parts of messages stand for parts of meanings."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 from jaxtyping import Float
 
 from emcom.metrics.cooccurrence import Cooccurrence
 from emcom.metrics.corpus import Corpus
-from emcom.metrics.counting import UndefinedMetric
+from emcom.metrics.counting import UndefinedMetric, permutation_p, rearrangements, sample_rows
+from emcom.metrics.evidence import PermutationTest, independent_rows
 
 MAX_L1_ROWS = 10_000
 MAX_TRE_VALUES = 2000
+_TESTED_ROWS, _ORDERS, _TESTED_CELLS = 300, (19, 99), 1_000_000
 
 
 def posdis(counts: Cooccurrence) -> float:
@@ -22,6 +27,21 @@ def bosdis(counts: Cooccurrence) -> float:
     """How far each symbol's count speaks of one attribute alone (Chaabouni et al. 2020)."""
     _need_two_attributes(counts)
     return _mean_gap(*counts.information(*counts.by_count), "Every message holds the same symbols.")
+
+
+def disentanglement_test(
+    metric: Callable[[Cooccurrence], float], corpus: Corpus, permutations: int, rng: np.random.Generator
+) -> PermutationTest:
+    """The chance of so high a posdis or bosdis if messages were dealt to the distinct meanings at random."""
+    rows = independent_rows(corpus, rng, corpus.meaning_ids)
+    rows = rows[sample_rows(len(rows), _TESTED_ROWS, rng)]
+    counts = Cooccurrence(Corpus(corpus.messages[rows], corpus.codes[rows], ordered=corpus.ordered))
+    observed, concepts = metric(counts), counts.concepts
+    affordable = int(np.clip(_TESTED_CELLS // (len(concepts) * len(counts.slots)), *_ORDERS))
+    orders, complete = rearrangements(np.arange(len(rows)), min(permutations, affordable), rng)
+    shuffled = [metric(counts.with_concepts(replace(concepts, ids=concepts.ids[order]))) for order in orders]
+    p = permutation_p(observed, np.array(shuffled), complete)
+    return PermutationTest(value=observed, p=p, rows=len(rows), by_meaning=True)
 
 
 def context_independence(counts: Cooccurrence) -> float:

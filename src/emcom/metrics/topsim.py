@@ -27,6 +27,7 @@ from emcom.metrics.distances import (
     meaning_distances,
     message_distances,
 )
+from emcom.metrics.evidence import PermutationTest, independent_rows
 
 EXACT_WORK = 4e10  # in the units of Distance.cost
 MANTEL_ROWS = 300
@@ -92,22 +93,49 @@ def mantel_p(
     permutations: int = 999,
     seed: int = 0,
 ) -> float:
-    """The chance of so high a topsim if messages were dealt to meanings at random.
+    """The chance of so high a topsim if messages were dealt to meanings at random: the one-sided Mantel test."""
+    observed, scores, complete, _ = _mantel(corpus, message_distance, meaning_distance, permutations, seed)
+    return permutation_p(observed, scores, complete)
 
-    It uses at most `MANTEL_ROWS` rows, and every order of them if there are at most `permutations`.
+
+def mantel_test(
+    corpus: Corpus,
+    message_distance: str = "edit",
+    meaning_distance: str | None = None,
+    *,
+    permutations: int = 999,
+    seed: int = 0,
+) -> PermutationTest:
+    """The two-sided Mantel test: the chance of a topsim so far from 0."""
+    observed, scores, complete, sample = _mantel(corpus, message_distance, meaning_distance, permutations, seed)
+    p = permutation_p(abs(observed), np.abs(scores), complete)
+    by_meaning = bool(sample.meaning_ids.max() + 1 == sample.rows)
+    return PermutationTest(value=float(np.clip(observed, -1, 1)), p=p, rows=sample.rows, by_meaning=by_meaning)
+
+
+def _mantel(
+    corpus: Corpus, message_distance: str, meaning_distance: str | None, permutations: int, seed: int
+) -> tuple[float, Float[np.ndarray, " orders"], bool, Corpus]:
+    """Topsim on at most `MANTEL_ROWS` rows, its value in other orders, whether those are all, and the rows.
+
+    Each meaning gives one row, since repeats make any consistent speaker look structured. Where all meanings are
+    equally far apart, consistency is all that topsim measures, and the repeats are kept.
     """
-    rng = np.random.default_rng(seed)
-    sample = corpus.take(sample_rows(corpus.rows, MANTEL_ROWS, rng))
-    sides = _distances(sample, chosen_meaning_distance(corpus, meaning_distance), message_distance)
-    meanings, messages = (_unit_ranks(side.between(slice(None), slice(None))) for side in sides)
+    rng, names = np.random.default_rng(seed), (chosen_meaning_distance(corpus, meaning_distance), message_distance)
+    for kinds in (corpus.meaning_ids, None):
+        rows = independent_rows(corpus, rng, kinds)
+        sample = corpus.take(rows[sample_rows(len(rows), MANTEL_ROWS, rng)])
+        sides = [side.between(slice(None), slice(None)) for side in _distances(sample, *names)]
+        if len(np.unique(sides[0][np.triu_indices(sample.rows, 1)].astype(np.float32))) > 1:
+            break
+    meanings, messages = map(_unit_ranks, sides)
     orders, complete = rearrangements(np.arange(sample.rows), permutations, rng)
     # Moving one side's rows, and the other's rows back, equals moving both axes of one, and is quicker.
     scores = [
         np.einsum("pij,pji->p", meanings[batch], messages[np.argsort(batch, axis=1)])
         for batch in np.array_split(orders, min(1 + orders.size * sample.rows // 100_000, len(orders)))
     ]
-    observed = float(np.einsum("ij,ji->", meanings, messages))
-    return permutation_p(observed, np.concatenate(scores), complete)
+    return float(np.einsum("ij,ji->", meanings, messages)), np.concatenate(scores), complete, sample
 
 
 def _distances(corpus: Corpus, meaning_distance: str, message_distance: str) -> tuple[Distance, Distance]:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 from markupsafe import Markup
 
 from emcom.errors import EmcomError
@@ -13,22 +12,15 @@ from emcom.metrics import readings
 from emcom.metrics.analysis import Analysis
 from emcom.metrics.evolution import EntropyEvolution
 from emcom.plurals import counted
-from emcom.report.charts import COLOURS, Line, line_chart, mean_lines, seed_lines
+from emcom.report.charts import COLOURS, Line, line_chart
+from emcom.report.language_curves import Curves, training_charts
 from emcom.report.page import render, write_page
 from emcom.runs.files import write_json, writing
-
-Curves = Mapping[str, Float[np.ndarray, " rows"]]
 
 PAGE, RECORD = "analysis.html", "analysis.json"
 # How each file can be known as an earlier report, which alone may be replaced.
 _OWN_MARKS = {PAGE: b'<section id="language"', RECORD: b'"frequency_by_rank"'}
 _TILES = ("lexicon_size", "symbols_in_use", "mean_length", "entropy_removed", "topsim", "posdis")
-_TRACKED = {
-    "topsim": "topsim",
-    "lexicon_size": "distinct messages",
-    "symbols_in_use": "symbols",
-    "mean_length": "symbols",
-}
 _MOST_DETAILED = 32
 
 
@@ -36,24 +28,24 @@ def language_section(analyses: Mapping[str, Analysis], curves: Curves | None = N
     """The section for some analyses, keyed by labels such as "seed 0". `curves` is a run's `curves.csv`."""
     if not analyses:
         return Markup()
+    analyses = readings.labelled(analyses)
     means, several = readings.mean_metrics(analyses.values()), len(analyses) > 1
     shown = readings.shown_metrics(means)
-    methods = {key: value for analysis in analyses.values() for key, value in analysis.methods.items()}
-    columns = [*shown, *(["topsim_p"] if "topsim" in shown else [])]
+    columns = [*shown, *(f"{name}_p" for name in shown if any(name in one.tests for one in analyses.values()))]
     charts = [_evolution_chart(kind, each) for kind, each in readings.curves_by_label(analyses).items()]
     return render(
         "language.html",
         several=several,
         tiles=[(readings.title(name), means[name], "mean" if several else "") for name in _TILES if name in shown],
-        charts=[*charts, *_training_charts(curves or {}), *_zipf_chart(analyses)],
-        metrics=[(readings.title(name), means[name], readings.reading(name, means, methods)) for name in shown],
+        charts=[*charts, *training_charts(curves or {}, list(analyses.values())), *_zipf_chart(analyses)],
+        metrics=readings.metric_rows(list(analyses.values())),
         each_header=["", "rows", *map(readings.title, columns)],
         each_rows=[(label, one.rows, *map(one.metrics.get, columns)) for label, one in analyses.items()],
         notes=readings.all_notes(analyses),
         undefined=readings.undefined_sentences(readings.undefined_everywhere(analyses.values())),
         details=[_details(label, one) for label, one in list(analyses.items())[:_MOST_DETAILED]],
         left_out=max(len(analyses) - _MOST_DETAILED, 0),
-        dictionary_header=readings.DICTIONARY_HEADER,
+        untested=readings.UNTESTED_READINGS,
     )
 
 
@@ -81,8 +73,11 @@ def _details(label: str, analysis: Analysis) -> dict[str, Any]:
     return {
         "label": label,
         "analysis": analysis,
-        "dictionary": list(map(readings.dictionary_row, analysis.dictionary)),
-        "could_have_dictionary": analysis.metrics.get("context_independence") is not None,
+        "dictionary": [
+            (sentence, entries and readings.dictionary_table(entries, verb))
+            for sentence, entries, verb in readings.dictionary_parts(analysis)
+        ],
+        "grid_rows": analysis.grid and sum(cell["count"] for cells in analysis.grid["cells"] for cell in cells),
     }
 
 
@@ -100,28 +95,8 @@ def _evolution_chart(kind: str, curves: Mapping[str, EntropyEvolution]) -> Marku
         y_label="bits",
         references={"certainty": 0},
         title=f"Entropy evolution: {kind[:1].lower()}{kind[1:]}",
-        caption=readings.evolution_reading(mean),
+        caption=readings.evolution_reading(list(curves.values())),
     )
-
-
-def _training_charts(curves: Curves) -> list[Markup]:
-    charts = []
-    heard = sorted(int(name[8:]) for name in curves if name.startswith("entropy_") and name[8:].isdigit())
-    chosen = sorted({heard[round(place)] for place in np.linspace(0, len(heard) - 1, 6)}) if heard else []
-    if lines := mean_lines(curves, {f"entropy_{count}": f"after {count}" for count in chosen}):
-        caption = (
-            "The doubt left after so many symbols, or steps in a stepped game, as a mean over seeds. "
-            "Charts of training come from each point's own episodes, which hold no withheld meaning."
-        )
-        title = "Entropy evolution in training"
-        charts.append(line_chart(lines, x_label="updates", y_label="bits", title=title, caption=caption))
-    for name, unit in _TRACKED.items():
-        if name == "symbols_in_use" and np.array_equal(curves.get(name, ()), curves.get("lexicon_size", ())):
-            continue
-        if (lines := seed_lines(curves, name)) and np.nanmin(curves[name]) < np.nanmax(curves[name]):
-            title = f"{readings.title(name).capitalize()} in training"
-            charts.append(line_chart(lines, x_label="updates", y_label=unit, title=title))
-    return charts
 
 
 def _zipf_chart(analyses: Mapping[str, Analysis]) -> list[Markup]:
@@ -130,5 +105,5 @@ def _zipf_chart(analyses: Mapping[str, Analysis]) -> list[Markup]:
     if not any(points[0, 1] >= 10 * points[-1, 1] for points in series):
         return []
     lines = [Line(points[:, 0], points[:, 1], style="faint" if len(series) > 3 else "solid") for points in series]
-    title, caption = "Message frequencies", "Both axes are logarithmic, so a straight line is Zipf's law."
+    title, caption = "Message frequencies", "Both axes are logarithmic, so Zipf's law is a straight line of slope -1."
     return [line_chart(lines, x_label="rank of the message", y_label="uses", title=title, caption=caption, log=True)]

@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from emcom.core.game import SteppedGame
+from emcom.games.objects import ObjectGame
 from emcom.metrics.analysis import CHEAP_EFFORT, QUICK_EFFORT, Analysis, analyze_corpus, cheap_metrics
 from emcom.metrics.counting import UndefinedMetric
-from emcom.metrics.evolution import EntropyEvolution
+from emcom.metrics.evolution import EntropyEvolution, evolution_from_corpus
 from emcom.play.arena import Trace
 from emcom.probes.inquiries.asking import inquiries
 from emcom.probes.language import evolution, listening, naming, seeing
@@ -20,15 +21,26 @@ from emcom.training.evaluator import Agents, Evaluator
 
 
 def track_language(evaluator: Evaluator, agents: Agents, trace: Trace) -> dict[str, float | None]:
-    """The cheap metrics of a point on the curves. `trace` is the batch that the point was scored on."""
+    """The cheap metrics of a point on the curves. `trace` is the batch that the point was scored on.
+
+    `language_rows` and `entropy_counted` record how it was measured: on how many messages, and whether by counting
+    (1) or by the held-out decoder (0).
+    """
     game, curve = evaluator.experiment.game, None
-    corpus = utterances_of(evaluator.experiment, trace.episode, MOST_ANALYSED).corpus()
+    if isinstance(game, ObjectGame) and evaluator.channel.signal.discrete and trace.episode.spoke.any():
+        # The rows of the final analysis, so that a curve ends at the figure that shares its name.
+        corpus = collect(Sample(evaluator, agents)).corpus()
+    else:
+        corpus = utterances_of(evaluator.experiment, trace.episode, MOST_ANALYSED).corpus()
     if corpus is None:
         return {}
     if isinstance(game, SteppedGame):
         with suppress(UndefinedMetric):
             curve = evolution.state_evolution(game, trace.episode, "auto", CHEAP_EFFORT)
-    return cheap_metrics(corpus, curve)
+    if curve is None and corpus.has_meanings:
+        curve = evolution_from_corpus(corpus, effort=CHEAP_EFFORT)
+    how = {"language_rows": corpus.rows} | ({"entropy_counted": int(curve.estimator == "counting")} if curve else {})
+    return {**cheap_metrics(corpus, curve), **how}
 
 
 def analyse_language(

@@ -91,8 +91,6 @@ def _credited(
     if (turns == turns[:1]).all():
         return evolution_from_steps(words[..., None], states, estimator=estimator, effort=effort)
     # That an episode has ended can give the secret away, though nobody said a word about it.
-    tokens = np.stack([turns, words], -1).reshape(len(words), -1, 1)
-    curve = evolution_from_steps(tokens, states, estimator=estimator, effort=effort)
-    entropies = curve.entropies[0] - np.cumsum([0, *curve.drops[1::2]])
+    curve = evolution_from_steps(words[..., None], states, cues=turns, estimator=estimator, effort=effort)
     reason = f"{curve.reason} Messages get no credit for what an episode's end, or a turn to speak, gives away."
-    return replace(curve, entropies=np.maximum(entropies, 0).tolist(), reason=reason)
+    return replace(curve, reason=reason)

@@ -91,7 +91,7 @@ class Influence:
         bound = ""
         if not exact:
             forced = f"{_MOST_FORCED} messages drawn from those in use"
-            bound = f" So few make it a lower bound, of at most {np.log2(_MOST_FORCED):.0f} bits."
+            bound = f" So few tend to understate it, and can give at most {np.log2(_MOST_FORCED):.0f} bits."
         read = "the listener's next action"
         if self.sample.has_policy:
             by_part = len(self.sample.game.actions.shape) > 1

@@ -30,7 +30,7 @@ def listener_belief(sample: Sample) -> EntropyEvolution:
         f"In {len(messages):,} rounds the listener heard each message cut short, which it may never have "
         "met in training. Its answer is its action, so this is also the curve over actions."
     )
-    return replace(curve, reason=reason)
+    return replace(curve, reason=reason, about="the answer")
 
 
 def candidate_posterior(sample: Sample, rows: Utterances) -> EntropyEvolution | None:
@@ -45,6 +45,7 @@ def candidate_posterior(sample: Sample, rows: Utterances) -> EntropyEvolution | 
     curve = evolution_from_beliefs(fits.swapaxes(1, 2), label="The ideal listener", estimator="true posterior")
     return replace(
         curve,
+        about="which candidate is the target",
         reason="It knows the language and sees the candidates. No log loss can be expected to lie lower.",
     )
 

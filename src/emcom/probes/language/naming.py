@@ -12,6 +12,7 @@ from emcom.metrics.analysis import Analysis
 from emcom.metrics.captions import CaptionModel
 from emcom.metrics.corpus import Corpus
 from emcom.metrics.counting import row_ids
+from emcom.metrics.evidence import PermutationTest
 from emcom.probes.language.utterances import Utterances
 from emcom.settings.relevance import is_on
 from emcom.training.experiment import Experiment
@@ -31,7 +32,7 @@ def metric_names(experiment: Experiment) -> list[str]:
 def measure_naming(analysis: Analysis, rows: Utterances) -> None:
     wanted, rounds = metric_names(rows.experiment), rows.rounds
     if rounds and "concept_purity" in wanted:
-        analysis.measure(_PURITY, partial(concept_purity, rows.messages, rounds.concept, rounds.category))
+        analysis.measure(_PURITY, partial(concept_purity, rows.messages, rounds.concept, rounds.category, rows.items))
     if rounds and "label_match" in wanted:
         nameable = rounds.label < rows.experiment.settings.channel.vocab
         analysis.measure("label_match", (rows.messages[:, 0] == rounds.label + 1)[nameable].mean)
@@ -47,14 +48,21 @@ def _captions(experiment: Experiment) -> CaptionModel | None:
 
 
 def concept_purity(
-    messages: Int[np.ndarray, "rows width"], concepts: Int[np.ndarray, " rows"], categories: Int[np.ndarray, " rows"]
-) -> tuple[float, float, float]:
-    """The purity of concepts that are clustered by their commonest message, its mean under shuffling, and p."""
+    messages: Int[np.ndarray, "rows width"],
+    concepts: Int[np.ndarray, " rows"],
+    categories: Int[np.ndarray, " rows"],
+    pictures: Int[np.ndarray, " rows"] | None = None,
+) -> tuple[float, float, PermutationTest]:
+    """The purity of concepts that are clustered by their commonest message, its mean under shuffling, and a test.
+
+    A picture that was drawn twice counts once in the test.
+    """
     ids = row_ids(messages)
     # Where no category holds two concepts, only their single pictures can be clustered.
     if len(np.unique(concepts)) > len(np.unique(categories)):
         pairs, first, counts = np.unique(np.stack([concepts, ids], 1), axis=0, return_index=True, return_counts=True)
         ranked = np.lexsort((-counts, pairs[:, 0]))
         commonest = first[ranked[np.unique(pairs[ranked, 0], return_index=True)[1]]]
-        ids, categories = ids[commonest], categories[commonest]
-    return information.purity(Corpus(ids[:, None], categories[:, None]), _SHUFFLES, np.random.default_rng(0))
+        ids, categories, pictures = ids[commonest], categories[commonest], None
+    corpus = Corpus(ids[:, None], categories[:, None], names=pictures)
+    return information.purity(corpus, _SHUFFLES, np.random.default_rng(0))

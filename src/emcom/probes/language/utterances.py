@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped, UInt8
 
@@ -41,6 +42,8 @@ class Utterances:
     rounds: Any = None
     """Each row's `Round`, where they were sampled. Of its views only a drawn target is kept, in bytes."""
     held_out: Bool[np.ndarray, " rows"] | None = None
+    situations: np.ndarray | None = None
+    """In a game with a secret, whether the speaker holds it."""
     complete: bool = False
     note: str = ""
 
@@ -73,8 +76,18 @@ class Utterances:
             fields |= object_columns(objects, self.items)
         if not isinstance(game, SteppedGame) and ((self.outcomes >= 0) & (self.outcomes <= 1)).all():
             fields["correct"] = self.outcomes
+        elif isinstance(game, SteppedGame):
+            fields |= {"speakers": self._speaker_names(), "steps": self.times, "episodes": self.episodes}
+            fields["situations"] = self.situations
         notes = [self.note] if self.note else []
         return Corpus(self.messages, complete=self.complete, ordered=not lasts(game), notes=notes, **fields)
+
+    def _speaker_names(self) -> np.ndarray:
+        """Who said each row: the value of an attribute called `speaker`, or else the seat's number."""
+        names = self.experiment.game.meaning_names()
+        if "speaker" in names:
+            return np.array(names["speaker"], object)[self.meanings[:, list(names).index("speaker")]]
+        return np.array([f"agent {seat + 1}" for seat in range(self.speakers.max() + 1)], object)[self.speakers]
 
 
 def _symbol_names(experiment: Experiment) -> list[str] | None:
@@ -150,7 +163,16 @@ def collect(sample: Sample, most_objects: int | None = MOST_ANALYSED) -> Utteran
     )
     played = f"{sample.batches * BATCH:,} fresh episodes"
     cut = f"the first {MOST_ANALYSED:,} messages of " if len(rows) == MOST_ANALYSED else "all those of "
-    return replace(rows, note=f"A message is {unit}. These are {cut}{played}.")
+    return replace(rows, situations=_situations(sample, rows), note=f"A message is {unit}. These are {cut}{played}.")
+
+
+def _situations(sample: Sample, rows: Utterances) -> np.ndarray | None:
+    """An agent that holds the game's secret has something to tell, and at other times may say anything."""
+    game: Any = sample.game
+    if game.secret_holder(take(sample.trace.states, (0, 0))) is None:
+        return None
+    holders = [jax.vmap(game.secret_holder)(take(trace.states, np.s_[:, 0])) for trace in sample.traces()]
+    return np.where(np.concatenate(holders)[rows.episodes] == rows.speakers, "holding the secret", "without the secret")
 
 
 def _sampled_rounds(sample: Sample) -> Utterances:
