@@ -113,6 +113,10 @@ class Pairings:
         tried = np.count_nonzero(self.varies & (self.uses > 1)) * np.count_nonzero(self.values > 1)
         needed = np.log(alpha / 2 / tried) - _set_cost(self.values[:, None], self.set_sizes)
         repeatable = self._by_episode() <= needed
+        # Within a situation there are too many rare words for an exact pairing to be worth a look on its own.
+        cells = np.argwhere(large & (repeatable | (self.exact & (whole or self._is_all_exact()))))
+        if not len(cells):
+            return []
         hits, marked, held, meanings = self._by_meaning
         # An attribute that tells all the meanings apart is no generalisation: any name for it is a true one.
         is_meaning = (self.values == meanings)[:, None] & whole
@@ -121,7 +125,6 @@ class Pairings:
         exact = self.exact | (repeatable & is_simple & (hits == marked) & (hits == held))
         if (large & exact & ~founded).any() and ((alone and self._is_perfect()) or self._many_exact(alpha / 2)):
             founded |= exact
-        cells = np.argwhere(large & (repeatable | self.exact))
         order = np.lexsort([self.usage.positions[cells[:, 1]] == 0, -self.correlations[tuple(cells.T)]])
         return [
             Pairing(
@@ -216,14 +219,17 @@ class Pairings:
         return permutation_p(matched(plain[None])[0], matched(orders), complete) <= alpha
 
     def _is_perfect(self) -> bool:
-        """Whether every word marks one value exactly, and the words tell all the meanings apart.
+        """Whether the words are all exact, and tell all the meanings apart.
 
         Random messages do that at most once in 32 corpora, which is for two attributes of two values.
         """
         corpus = self.usage.corpus
-        words = self.varies & ((self.usage.positions > 0) == corpus.ordered)
-        is_one_to_one = corpus.message_ids.max() == corpus.meaning_ids.max() >= self.values.max()
-        return bool(is_one_to_one and self.exact.any(axis=0)[words].all())
+        return bool(corpus.message_ids.max() == corpus.meaning_ids.max() >= self.values.max()) and self._is_all_exact()
+
+    def _is_all_exact(self) -> bool:
+        """Whether every word that varies marks one value exactly."""
+        words = self.varies & ((self.usage.positions > 0) == self.usage.corpus.ordered)
+        return bool(self.exact.any(axis=0)[words].all())
 
 
 def _log_likelihood(hits: Any, rows: Any) -> Any:

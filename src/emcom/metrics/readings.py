@@ -110,7 +110,12 @@ def dictionary_parts(analysis: Analysis) -> list[tuple[str, list[DictionaryEntry
         (_ENTRIES, analysis.dictionary, "means"),
         (_UNDECIDED if tested else _UNDECIDED_AS_SAVED, analysis.undecided, "goes with"),
     ]
-    return [part for part in parts if part[1]] or [(_NO_ENTRIES, [], "")] * tested
+    none = (
+        "Every message is the same, so no symbol marks anything."
+        if analysis.metrics["lexicon_size"] == 1
+        else _NO_ENTRIES
+    )
+    return [part for part in parts if part[1]] or [(none, [], "")] * tested
 
 
 def dictionary_table(entries: Sequence[DictionaryEntry], verb: str) -> tuple[list[str], list[list[Any]], range]:
