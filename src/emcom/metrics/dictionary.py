@@ -1,6 +1,6 @@
 """What each symbol means, for each speaker and situation, and what it may mean where the evidence is too little."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +43,8 @@ def dictionary(corpus: Corpus, rng: np.random.Generator) -> Dictionary:
     work_a_row = corpus.codes.shape[1] * (1 + 2 * corpus.lengths.mean())
     rows = sample_rows(corpus.rows, int(np.clip(_WORK / work_a_row, *_ROWS)), rng)
     usage = Usage(corpus.take(rows))
-    parts, found = list(groups(usage)), []
+    parts = list(groups(usage))
+    found: list[_Found] = []
     for number, group in enumerate(parts):
         affordable = min(_SITUATIONS / len(parts), _WORK / (work_a_row * len(rows)), _WORK / 10 / usage.cells)
         found += _search(usage, group, number, len(parts), affordable)
@@ -66,10 +67,10 @@ def dictionary(corpus: Corpus, rng: np.random.Generator) -> Dictionary:
     return Dictionary(_entries(usage, parts, founded[:_ENTRIES]), _entries(usage, parts, undecided[:_UNDECIDED]), notes)
 
 
-def untested(entries: list[Mapping[str, Any]], rows: int) -> Dictionary:
+def untested(entries: list[DictionaryEntry], rows: int) -> Dictionary:
     """The entries that emcom 0.3.0 saved. Its rule let luck through, so the large ones are only undecided."""
 
-    def keeps(entry: Mapping[str, Any]) -> bool:
+    def keeps(entry: DictionaryEntry) -> bool:
         uses, precision, base_rate = entry["count"], entry["precision"], entry["base_rate"]
         return is_large(precision, base_rate, correlation_of(precision * uses, uses, base_rate * rows, rows))
 
@@ -112,7 +113,8 @@ def _situations(pairings: Pairings, affordable: float) -> list[int]:
 
 def _distinct(pairings: Pairings, large: list[Pairing]) -> list[Pairing]:
     """Those worth listing, less any that only echo a stronger pairing of their symbol."""
-    usage, strongest, own = pairings.usage, {}, []
+    usage, own = pairings.usage, []
+    strongest: dict[int, Pairing] = {}
     for pairing in large:
         first = strongest.setdefault(pairing.word, pairing)
         is_clear = pairing.founded or pairing.correlation >= STRONG

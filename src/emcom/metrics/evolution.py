@@ -250,7 +250,7 @@ def _counted_interval(rows: _Rows, fall: float, rng: np.random.Generator) -> lis
     # Within a run of credited tokens the terms cancel, so only its two ends are counted.
     signs = np.diff(credited.astype(int), prepend=0, append=0)
     falls, prefixes, heard = np.zeros((len(orders), len(states))), np.zeros(len(states), np.int32), 0
-    for end in np.flatnonzero(signs):
+    for end in np.flatnonzero(signs).tolist():
         prefixes, heard = pair_ids(prefixes, row_ids(tokens[:, heard:end])), end
         for total, order in zip(falls, orders, strict=True):
             pairs = pair_ids(prefixes, order)

@@ -73,6 +73,10 @@ def _one_shot(sample: Sample, rows: Utterances, options: dict[str, Any]) -> Anal
         analysis.evolutions.append(posterior)
     _add_curve(analysis, "listener_belief", partial(listening.listener_belief, sample))
     analysis.measure("omission_score", partial(listening.omission, sample))
+    if analysis.metrics["accuracy"] is not None:
+        analysis.notes.append(
+            "The accuracies here are from other rounds than the run's scores, so can differ a little."
+        )
     naming.measure_naming(analysis, rows)
     seeing.measure_seeing(analysis, sample, rows)
     return analysis
