@@ -4,16 +4,9 @@ from dataclasses import fields
 from os import PathLike
 from typing import Any
 
-from emcom.data.corpora.cells import as_cells, named_columns
-from emcom.data.corpora.reading import (
-    Layout,
-    build_corpus,
-    joined_positions,
-    message_column,
-    read_corpus,
-    read_extras,
-    read_groups,
-)
+from emcom.data.corpora.reading import Layout, build_corpus, read_corpus, read_groups, with_outcomes
+from emcom.data.corpora.roles import message_column
+from emcom.data.raw_columns import as_cells, named_columns
 from emcom.metrics.analysis import Analysis, analyze_corpus
 from emcom.metrics.corpus import Corpus
 
@@ -44,16 +37,17 @@ def analyze(
     """
     if isinstance(messages, Corpus):
         return analyze_corpus(messages, **options)
-    given = {"names": names, "labels": labels, "correct": correct, "held_out": held_out}
-    extras = read_extras({field: as_cells(values) for field, values in given.items() if values is not None})
+    given = {"name": names, "label": labels, "outcome": correct, "held_out": held_out}
+    chosen = {role: {} if values is None else {role: as_cells(values)} for role, values in given.items()}
     table = named_columns(messages)
     column = options.get("message") or (table and message_column(table))
-    if meanings is None and not extras and (column or isinstance(messages, str | PathLike)):
+    if meanings is None and not any(chosen.values()) and (column or isinstance(messages, str | PathLike)):
         return analyze_file(table or messages, **options)
     layout, options = _split_options(options)
-    cells = as_cells(messages) if table is None else table[column] if column in table else joined_positions(table)
-    described = {} if meanings is None else named_columns(meanings) or {"meaning": as_cells(meanings)}
-    return analyze_corpus(build_corpus(cells, described, extras, layout), **options)
+    table = table or {"message": as_cells(messages)}
+    chosen["messages"] = {column: table[column]} if column in table else table
+    chosen["meanings"] = {} if meanings is None else named_columns(meanings) or {"meaning": as_cells(meanings)}
+    return analyze_corpus(with_outcomes(*build_corpus(chosen, layout, None, [])), **options)
 
 
 def analyze_file(source: Any, **options: Any) -> Analysis:

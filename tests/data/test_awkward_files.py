@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import zipfile
+from dataclasses import replace
 from unicodedata import normalize
 
 import h5py
@@ -47,7 +48,7 @@ def file(tmp_path):
     ids=["full-width digits", "no units", "group names"],
 )
 def test_a_table_reads_the_same(file, text):
-    assert save_objects(read(file(text))) == save_objects(read(file(TABLE)))
+    assert len({save_objects(replace(read(file(one)), notes=())) for one in (text, TABLE)}) == 1
 
 
 def test_serial_dates_are_left_out_under_a_name_for_dates(file):

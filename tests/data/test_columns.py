@@ -19,7 +19,8 @@ def typed(cells, decimal=None, **others):
         (["1,234.5", "2,000", "1,00,000"], [1234.5, 2000, 100_000]),
         (["1 234", "5\N{NO-BREAK SPACE}000", "1'000"], [1234, 5000, 1000]),
         (["$5", "7 €", "12%", "(3)", "\N{MINUS SIGN}4"], [5, 7, 12, -3, -4]),
-        (["1.234", "5"], [1.234, 5]),
+        (["1.234", "5.5"], [1.234, 5.5]),
+        (["1.234", "5.678"], [1.234, 5.678]),
         (["1", "NA", "n/a", "?", None, " ", "inf", "1e999", "#DIV/0!"], [1] + [np.nan] * 8),
     ],
 )
@@ -35,6 +36,25 @@ def test_an_ambiguous_comma_is_never_guessed():
     assert typed(cells, "comma").values.tolist() == [1.234, 950]
     assert typed(cells, other=["0,5", "2"]).values.tolist() == [1.234, 950]
     assert typed(["1.234", "950"], other=["0,5", "2"]).values.tolist() == [1234, 950]
+
+
+def test_a_point_that_may_mark_thousands_is_never_guessed():
+    cells = ["870", "3.400", "15.000"]
+    with pytest.raises(EmcomError, match=r"'x' holds '3.400'.*data\.decimal"):
+        typed(cells)
+    assert typed(cells, "comma").values.tolist() == [870, 3400, 15_000]
+    assert typed(cells, "point").values.tolist() == [870, 3.4, 15]
+    assert typed(cells, other=["0.5", "2"]).values.tolist() == [870, 3.4, 15]
+
+
+@pytest.mark.parametrize(("sign", "mark", "other"), [(",", "comma", "point"), (".", "point", "comma")])
+def test_pairs_of_numbers_do_not_merge_as_decimals(sign, mark, other):
+    cells = [f"4{sign}3", f"4{sign}30", f"5{sign}3"]
+    with pytest.raises(EmcomError, match="differ as pairs"):
+        typed(cells)
+    assert typed(cells, mark).values.tolist() == [4.3, 4.3, 5.3]
+    assert typed(cells, other).texts() == cells
+    assert typed_columns({"x": pa.array(cells)}, None, codes=["x"])["x"].texts() == cells
 
 
 def test_a_word_among_many_numbers_is_missing_and_among_few_a_category():

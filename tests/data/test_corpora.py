@@ -137,9 +137,9 @@ def test_columns_are_found_by_their_usual_names(read):
 
 
 def test_a_usual_column_that_does_not_fit_is_left_out_with_a_note(read):
-    corpus = read("a.csv", "message,meaning,correct\n1,a,1\n2,b,n/a\n")
+    corpus = read("a.csv", "message,meaning,correct\n1,a,1\n2,b,twice\n")
     assert corpus.correct is None
-    assert "'correct' was not used as the outcome. Row 2" in " ".join(corpus.notes)
+    assert "correct (not the outcome. Row 2" in " ".join(corpus.notes)
 
 
 def test_real_values_beside_categories_are_cut_into_quartiles():
@@ -176,7 +176,7 @@ def test_groups_come_in_natural_order():
         ("a.csv", "message,colour\n1,red\n", {"meaning": "color"}, "Did you mean 'colour'"),
         ("a.csv", "said,colour\n1,red\n", {}, "--message"),
         ("a.csv", "message,meaning\n1,red\n2,\n", {}, "Row 2 has a message but no meaning"),
-        ("a.csv", "message,x,y\n1,0.5,0.1\n2,,0.2\n3,0.7,0.3\n4,0.9,0.5\n", {}, "Row 2 has no number in 'x'"),
+        ("a.csv", "message,x,y\n1,0.5,0.1\n2,,0.2\n3,0.7,0.3\n4,0.9,0.5\n", {"meaning": "x,y"}, "Row 2 has no number"),
         ("a.csv", "message,meaning\n1,0 1\n2,0 1 2\n", {}, "2 values in row 1 but 3 in row 2"),
         ("a.csv", "message,won\n1,1\n2,7\n", {"outcome": "won"}, "Row 2 of 'won'"),
         ("a.jsonl", "[1, 2]\n[3,", {}, "line 2, is not valid JSON"),
@@ -186,7 +186,7 @@ def test_groups_come_in_natural_order():
         ("a.jsonl", "[0.25, 0.5]\n[0.1, 0.3]", {}, "fractions"),
         ("a.jsonl", "[1, 2, null]\n[1, NaN, 3]", {}, "Row 2 has a missing symbol"),
         ("a.jsonl", "[[1], [2], [3]]", {}, "flat list"),
-        ("a.txt", "1 2".encode("utf-16"), {}, "UTF-8"),
+        ("a.txt", "1 2".encode("utf-16-le"), {}, "UTF-8"),
         ("a.txt", "1 " * 20_000 + "\n1" * 6000, {}, "limit"),
         ("a.npz", b"PK\x03\x04 cut short", {}, "damaged"),
         ("a.txt", "1 2", {"symbols": "char"}, "Did you mean 'chars'"),

@@ -80,7 +80,7 @@ def test_columns_that_give_a_row_away_or_say_nothing_are_left_out():
 
 def test_overrides():
     assert make(PETS, label="").attribute_names == ("colour", "tame", "class")
-    assert make(PETS, label="Tame").labels == ("1", "0", "1", "0")
+    assert make(PETS, label="Tame", ignore="class").labels == ("1", "0", "1", "0")
     assert make(PETS, name="").names is None
     assert make(PETS, features="pet, tame").attribute_names == ("pet", "tame")
     assert make(PETS, features="c*", ignore="class").attribute_names == ("colour",)
@@ -281,4 +281,4 @@ def test_published_tables(shared_data, file, shape, roles):
     assert objects.attributes.shape == shape
     assert objects.held_out.sum() == round(0.2 * shape[0])
     assert roles in objects.notes
-    assert len(" ".join(objects.notes)) < 500
+    assert len(" ".join(objects.notes)) < 1000

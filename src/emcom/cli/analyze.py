@@ -1,6 +1,7 @@
 """The `emcom analyze` command."""
 
 import json
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +11,11 @@ from emcom.cli.options import KeptUpdate
 
 if TYPE_CHECKING:
     from emcom.metrics.analysis import Analysis
+
+
+class _Truth(StrEnum):
+    TRUE = "true"
+    FALSE = "false"
 
 
 def _reading(help: str, metavar: str | None = "COL") -> Any:
@@ -24,7 +30,7 @@ def analyze(
     path: Annotated[
         Path,
         typer.Argument(
-            help="A run folder, or a corpus: CSV, TSV, Parquet, JSON Lines, text, npz or an EGG interaction.",
+            help="A run folder, or a corpus: CSV, TSV, Excel, Parquet, JSON Lines, text, npz or an EGG interaction.",
             metavar="DIR|FILE",
         ),
     ],
@@ -38,6 +44,9 @@ def analyze(
     symbols: Annotated[str | None, _reading("Split text into words or chars.", "HOW")] = None,
     eos: Annotated[str | None, _reading("The symbol that ends a message, or none.", "SYMBOL")] = None,
     decimal: Annotated[str | None, _reading("The decimal mark in meanings: point or comma.", "MARK")] = None,
+    header: Annotated[_Truth | None, _reading("Whether the first row names the columns.", "true|false")] = None,
+    encoding: Annotated[str | None, _reading("The encoding of a text file, such as cp1251.", "NAME")] = None,
+    sheet: Annotated[str | None, _reading("The sheet of a workbook, if not the first.", "NAME")] = None,
     complete: Annotated[
         bool | None, _reading("The rows are the whole language of a deterministic speaker.", None)
     ] = None,
@@ -62,6 +71,9 @@ def analyze(
         symbols=symbols,
         eos=eos,
         decimal=decimal,
+        header=None if header is None else header is _Truth.TRUE,
+        encoding=encoding,
+        sheet=sheet,
         complete=complete,
     )
     measuring = _given(
@@ -92,13 +104,20 @@ def _given(**options: Any) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None}
 
 
+def _is_parquet_folder(path: Path) -> bool:
+    from emcom.data.tables import parquet_files
+    from emcom.runs.folder import INFO_FILE
+
+    return not (path / INFO_FILE).exists() and bool(parquet_files(path))
+
+
 def _analyses(path: Path, reading: dict[str, Any], measuring: dict[str, Any]) -> dict[str, "Analysis"]:
     import emcom
     from emcom.errors import EmcomError
 
     if (path / "corpus.jsonl").is_file():  # a folder in ELCC's layout
         path /= "corpus.jsonl"
-    if path.is_dir():
+    if path.is_dir() and not _is_parquet_folder(path):
         if reading:
             option = next(iter(reading)).replace("_", "-")
             raise EmcomError(f"--{option} says how to read a file, but {path} is a folder. Leave it out.")

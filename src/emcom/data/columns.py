@@ -1,7 +1,8 @@
 """Decide what each column holds: numbers, categories or vectors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 from unicodedata import normalize
 
@@ -11,7 +12,8 @@ import pyarrow.compute as pc
 from jaxtyping import Float64, Int32, Real
 
 from emcom.data.delimited import MISSING_WORDS
-from emcom.data.numbers import Reading, best_marks, in_ascii, readings
+from emcom.data.files import option
+from emcom.data.numbers import doubt, every, matching, readings
 from emcom.errors import EmcomError
 
 FEW_VALUES = 16
@@ -24,7 +26,7 @@ _YES = {"yes", "true", "y", "t", "1"}
 _NO = {"no", "false", "n", "f", "0"}
 
 Raw: TypeAlias = pa.Array | np.ndarray
-"""A column's cells, or a matrix that is already known to be an embedding."""
+"""A column's cells. An array may hold a vector, or more, for each row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,15 @@ class Numbers:
     """NaN where a cell is missing."""
     strays: tuple[str, ...] = ()
     """Text found among the numbers, which counts as missing."""
+    marks: tuple[str, ...] = ()
+    """The decimal marks that fit cells with a point or a comma. The first was taken."""
+    doubt: str | None = None
+
+    @cached_property
+    def codes(self) -> Int32[np.ndarray, " rows"]:
+        """Each row's place among the distinct numbers, or -1."""
+        places = np.searchsorted(distinct_numbers(self.values), self.values)
+        return np.where(np.isnan(self.values), -1, places).astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,72 +72,55 @@ class Unusable:
 Column = Numbers | Categories | Vectors | Unusable
 
 
-def typed_columns(raw: Mapping[str, Raw], decimal: str | None) -> dict[str, Column]:
-    """Type every column. An open decimal mark is settled by `decimal`, or else by the other columns."""
-    typed = {name: _typed(cells) for name, cells in raw.items()}
-    marks = [best_marks(column.by_mark) for column in typed.values() if isinstance(column, _WrittenNumbers)]
-    certain = {mark[0] for mark in marks if len(mark) == 1}
-    decimal = decimal or (certain.pop() if len(certain) == 1 else None)
-    return {
-        name: column.read(name, decimal) if isinstance(column, _WrittenNumbers) else column
-        for name, column in typed.items()
-    }
+def typed_columns(raw: Mapping[str, Raw], decimal: str | None, codes: Collection[object] = ()) -> dict[str, Column]:
+    """Type every column. Without `decimal`, the other columns settle an open mark, and `codes` stay text."""
+    columns = {name: _typed(cells, decimal) for name, cells in raw.items()}
+    numbers = {name: column for name, column in columns.items() if isinstance(column, Numbers)}
+    certain = {column.marks[0] for column in numbers.values() if len(column.marks) == 1}
+    for name, column in numbers.items():
+        if len(column.marks) > len(certain) == 1:
+            columns[name] = _typed(raw[name], *certain)
+        elif column.doubt and name in codes:
+            columns[name] = _categories(as_text(raw[name]))
+        elif column.doubt:
+            raise EmcomError(
+                f"Column '{name}' holds {column.doubt}. Name the decimal mark, point or comma, with "
+                f"{option('decimal', 'MARK')}. Cells that are no numbers under that mark stay text."
+            )
+    return columns
 
 
-@dataclass(frozen=True, eq=False)
-class _WrittenNumbers:
-    """Numbers in text, whose decimal mark is not settled yet."""
-
-    codes: Int32[np.ndarray, " rows"]
-    spellings: pa.Array
-    by_mark: dict[str, Reading]
-
-    def read(self, name: str, decimal: str | None) -> Numbers:
-        marks = best_marks(self.by_mark)
-        numbers = self.by_mark[decimal if decimal in marks else marks[0]]
-        if decimal is None and len(marks) > 1:
-            with_comma = self.spellings.filter(pc.match_substring_regex(self.spellings, r"\d,\d"))
-            if len(with_comma):
-                raise EmcomError(
-                    f"Column '{name}' holds '{with_comma[0]}', whose comma may mark thousands or decimals. "
-                    "Add --set data.decimal=point for thousands, or data.decimal=comma for decimals."
-                )
-        strays = self.spellings.filter(np.isnan(numbers)).to_pylist()
-        return finite_numbers(np.append(numbers, np.nan)[self.codes], tuple(sorted(strays)))
-
-
-def _typed(cells: Raw) -> Column | _WrittenNumbers:
+def _typed(cells: Raw, decimal: str | None) -> Column:
     if isinstance(cells, np.ndarray):
-        return Vectors(cells)
+        return finite_numbers(cells) if cells.ndim == 1 else Vectors(cells)
     if isinstance(cells, pa.ExtensionArray):
         cells = cells.storage
     kind = cells.type
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+    if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
         return _vectors(cells)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         return finite_numbers(pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     text = as_text(cells)
     if text is None:
         return Unusable("neither text nor numbers")
-    if pc.all(pc.starts_with(text, "[")).as_py() and (vectors := _written_vectors(text)):
-        return vectors
-    return _written_numbers(text) or _categories(text)
+    if every(text, r"^\[") and ((lists := number_lists(text)) or matching(text, r" \.\.\. ")):
+        return _vectors(lists) if lists else Unusable("lists cut short by '...'")
+    return _written_numbers(text, decimal) or _categories(text)
 
 
 def as_text(cells: Raw) -> pa.Array | None:
     """Cells as stripped text with nulls for empty ones, or None for a type that has no text."""
-    if isinstance(cells, np.ndarray):
-        return None
     try:
+        cells = pa.array(cells.reshape(len(cells)), from_pandas=True) if isinstance(cells, np.ndarray) else cells
         text = pc.utf8_trim_whitespace(pc.cast(cells, pa.string()))
-    except pa.ArrowException:
+    except (pa.ArrowException, ValueError):
         return None
     return pc.if_else(pc.equal(text, ""), None, text)
 
 
-def finite_numbers(values: Real[np.ndarray, " rows"], strays: tuple[str, ...] = ()) -> Numbers:
+def finite_numbers(values: Real[np.ndarray, " rows"]) -> Numbers:
     """Infinities count as missing, and -0.0 as 0.0."""
-    return Numbers(np.where(np.isfinite(values), values.astype(float) + 0.0, np.nan), strays)
+    return Numbers(np.where(np.isfinite(values), values.astype(float) + 0.0, np.nan))
 
 
 def _spellings(text: pa.Array, missing: set[str]) -> tuple[Int32[np.ndarray, " rows"], pa.Array]:
@@ -136,17 +130,21 @@ def _spellings(text: pa.Array, missing: set[str]) -> tuple[Int32[np.ndarray, " r
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
 
 
-def _written_numbers(text: pa.Array) -> _WrittenNumbers | None:
+def _written_numbers(text: pa.Array, decimal: str | None) -> Numbers | None:
     codes, spellings = _spellings(text, set(_NOT_NUMBERS))
-    spellings = in_ascii(spellings)
-    if not pc.any(pc.match_substring_regex(spellings, r"\d")).as_py():
+    if not matching(spellings, r"\p{Nd}"):
         return None
-    by_mark = readings(spellings)
-    is_stray = np.isnan(by_mark[best_marks(by_mark)[0]])
+    by_mark = readings(spellings, decimal)
+    is_stray = np.isnan(numbers := next(iter(by_mark.values())))
     # A few words among many numbers are slips; among few numbers they are categories, as in 2, 4, more.
     if is_stray.any() and (len(spellings) <= FEW_VALUES or is_stray[codes[codes >= 0]].mean() > 0.1):
         return None
-    return _WrittenNumbers(codes, spellings, by_mark)
+    return replace(
+        finite_numbers(np.append(numbers, np.nan)[codes]),
+        strays=tuple(sorted(spellings.filter(is_stray).to_pylist())),
+        marks=tuple(by_mark) if matching(spellings, r"[.,]\d") else (),
+        doubt=None if decimal else doubt(spellings, by_mark),
+    )
 
 
 def _categories(text: pa.Array) -> Categories:
@@ -166,9 +164,7 @@ def as_categories(column: Numbers | Categories) -> Categories:
     """A column with each distinct number as a value of its own."""
     if isinstance(column, Categories):
         return column
-    distinct = distinct_numbers(column.values)
-    codes = np.where(np.isnan(column.values), -1, np.searchsorted(distinct, column.values))
-    return Categories(codes.astype(np.int32), tuple(number_names(distinct, digits=7)))
+    return Categories(column.codes, tuple(number_names(distinct_numbers(column.values), digits=7)))
 
 
 def number_names(numbers: Float64[np.ndarray, " numbers"], digits: int) -> list[str]:
@@ -209,10 +205,8 @@ def _vectors(lists: pa.Array) -> Vectors | Unusable:
     flat = lists.flatten()
     if not (pa.types.is_floating(flat.type) or pa.types.is_integer(flat.type)):
         return Unusable("lists of other things than numbers")
-    if not any(lengths):
-        return Unusable("empty")
-    if len(lengths) > 1:
-        return Unusable(f"lists of {min(lengths)} to {max(lengths)} numbers")
+    if len(lengths) > 1 or not any(lengths):
+        return Unusable(f"lists of {min(lengths)} to {max(lengths)} numbers" if any(lengths) else "empty")
     present = flat.to_numpy(zero_copy_only=False).reshape(-1, lengths[0])
     if not lists.null_count:
         return Vectors(present)
@@ -221,12 +215,9 @@ def _vectors(lists: pa.Array) -> Vectors | Unusable:
     return Vectors(matrix)
 
 
-def _written_vectors(text: pa.Array) -> Vectors | Unusable | None:
+def number_lists(text: pa.Array) -> pa.Array | None:
     """Lists such as `[0.1, 0.2]`, which is how a data frame's embeddings end up in a CSV file."""
-    if pc.any(pc.match_substring(text, " ... ")).as_py():
-        return Unusable("lists cut short by '...'")
-    parts = pc.split_pattern_regex(pc.utf8_trim(text, "[] \n"), r"[,\s]+")
     try:
-        return _vectors(pc.cast(parts, pa.list_(pa.float64())))
+        return pc.cast(pc.split_pattern_regex(pc.utf8_trim(text, "[]() \n"), r"[,\s]+"), pa.list_(pa.float64()))
     except pa.ArrowInvalid:
         return None

@@ -1,17 +1,18 @@
-"""Find the table in delimited text: its separator, its first and last rows, and its header."""
+"""Find the table in delimited text or a sheet: its separator, its first and last rows, and its header."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, takewhile
+from itertools import chain, islice, pairwise, tee, zip_longest
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from emcom.data.files import open_text
+from emcom.data.files import MAX_TEXT_BYTES, open_text, option
+from emcom.data.names import some
 from emcom.data.tables import FORMULA_START, NUMBER, check_gaps, check_size
 from emcom.errors import EmcomError
 
@@ -20,36 +21,46 @@ SEPARATORS = "\t;|,"
 SAMPLE_ROWS = 200
 MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", "\\n", ".")
 _HEADER_WORDS = {"id", "index", "name", "label", "class", "category", "split", "message", "meaning"}
+_YEAR = re.compile(r"(19|20)\d\d([-/]\d\d?){0,2}")
 
 Row = list[str]
 
 
-def read_delimited(path: Path, header: bool | None) -> pa.Table:
-    """String columns under the names that the file gives, which may be empty or repeated."""
-    with open_text(path, newline="") as file:
+def read_delimited(path: Path, header: bool | None, encoding: str | None, notes: list[str]) -> pa.Table:
+    csv.field_size_limit(MAX_TEXT_BYTES)
+    with open_text(path, "", encoding, notes) as file:
         lines = list(islice(file, SAMPLE_ROWS))
-        if any("\0" in line for line in lines):
-            raise EmcomError(f"{path} holds NUL bytes, so it is no plain text. Save it as CSV (UTF-8).")
         if lines and (hint := re.match(r'"?sep=([^"\r\n])"?\W*$', lines[0], re.IGNORECASE)):
             separator, lines[0] = hint[1], "\n"
         else:
             separator = _separator(lines, path.suffix.lower())
-        rows = _rows(path, chain(lines, file), separator)
-        sample = list(islice(rows, SAMPLE_ROWS))
-        if not sample:
-            raise EmcomError(f"{path} is empty. Give a file with a row for each item.")
-        for _, row in takewhile(lambda numbered: separator == " " and numbered[1][0] == "#", sample):
-            row[:2] = [" ".join(row[:2])]  # a comment's mark is no cell of its own
-        sample = sample[_title_rows([row for _, row in sample]) :]
-        first, *below = (row for _, row in sample)
-        if _lacks_index_name(first, below):
-            first.insert(0, "")
-        if header is None:
-            header = _is_header(first, below) or (separator != " " and _is_numbered_header(first, below))
-        if header and below and _is_units(below[0], below[1:]):
-            del sample[1]
-        width = len(first) if header else max(len(first), _usual_width([first, *below]))
-        columns = _columns(path, _body(path, chain(sample, rows), header, width), width)
+        return find_table(path, _rows(path, chain(lines, file), separator), header, notes)
+
+
+def find_table(path: Path, rows: Iterator[tuple[int, Row]], header: bool | None, notes: list[str]) -> pa.Table:
+    """String columns under the names that the numbered rows give, which may be empty or repeated."""
+    rows, ahead = tee(rows)
+    sample = list(islice((numbered for numbered in ahead if _filled(numbered[1])), SAMPLE_ROWS))
+    del ahead  # or it would hold on to every row
+    if not sample:
+        raise EmcomError(f"{path} is empty. Give a file with a row for each item.")
+    titles = _title_rows([row for _, row in sample])
+    start, (first, *below) = sample[titles][0], (row for _, row in sample[titles:])
+    if _lacks_index_name(first, below):
+        first.insert(0, "")
+    if header is None:
+        header = _is_header(first, below)
+        if any(_is_word(cell) != header for cell in first if cell.strip()):
+            read_as, other = ("column names", "false") if header else ("data", "true")
+            notes.append(f"Line {start} was read as {read_as}. If it is not, add {option('header', other)}.")
+    skipped, short = [line for line, row in sample[:titles] if not header and row[0][:1] != "#"], list[int]()
+    if header and below and _is_units(below[0], below[1:]):
+        skipped.append(start := sample[titles + 1][0])
+    width = len(first) if header else max(len(first), _usual_width([first, *below]))
+    data = ((line, row) for line, row in rows if line >= start + header and (width == 1 or any(map(str.strip, row))))
+    columns = _columns(path, _body(path, data, first if header else None, width, skipped, short), width)
+    for lines, fate in ((skipped, "Skipped as titles, units or totals"), (short, "Filled up with missing cells")):
+        notes += [f"{fate}: line {some(list(map(str, lines)))}."] if lines else []
     names = [name.strip() for name in first] if header else [""] * width
     names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes a header
     names = _clean(pa.array(names)).to_pylist()
@@ -58,8 +69,8 @@ def read_delimited(path: Path, header: bool | None) -> pa.Table:
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    if separator == " ":
-        lines = (line.strip() + "\n" for line in lines)
+    if separator == " ":  # the quotes keep a comment's mark from being a cell of its own
+        lines = (re.sub(r'^# +([^\s"]+)', r'"# \1"', line.strip()) + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -74,31 +85,25 @@ def _separator(lines: list[str], suffix: str) -> str:
     lines = [line for line in lines if not line.startswith("# ")] or lines
 
     def agreement(separator: str) -> float:
-        try:
-            rows = list(_split(lines, separator))
-        except csv.Error:
-            return 0.0
+        rows = list(_split(lines, separator))
         width = _usual_width(rows)
         return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
 
     best = max(SEPARATORS, key=agreement)
     # Lines of a one-column CSV often hold spaces, so there every line has to agree.
     spaces_fit = agreement(" ") >= (1.0 if suffix in (".csv", ".tsv") else 0.7)
-    return " " if spaces_fit and not agreement(best) else best if agreement(best) else ","
+    return best if agreement(best) else " " if spaces_fit else ","
 
 
 def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
-    """The rows that hold something, each with the line on which it starts."""
+    """The rows of all but blank lines, each with the line on which it starts."""
     start, row = 1, []
     # The added blank line comes back as a row of its own unless a quote is still open.
     reader = _split(chain(lines, ["\n"]), separator)
-    try:
-        for row in reader:
-            line, start = start, reader.line_num + 1  # type: ignore[attr-defined]
-            if any(map(str.strip, row)):
-                yield line, row
-    except csv.Error as error:
-        raise EmcomError(f"{path}, line {start}: {error}. Look there for a quote that is not closed.") from None
+    for row in reader:
+        line, start = start, reader.line_num + 1  # type: ignore[attr-defined]
+        if row:
+            yield line, row
     if row:
         raise EmcomError(f"{path}, line {line}: a quote is not closed. Close it, or remove it.")
 
@@ -117,7 +122,8 @@ def _title_rows(rows: list[Row]) -> int:
         alone = cells == [left] and usually_filled > 1
         narrow = len(row) < usual - 1 or 2 * len(cells) < usually_filled
         comment = row[0].startswith("# ") and (len(row) != usual or rows[index + 1][0].startswith("#"))
-        names_groups = 2 * len(cells) == usually_filled and _names_numbers(rows[index + 1], rows[index + 2 :])
+        names_groups = 2 * len(cells) == usually_filled and all(map(_is_word, rows[index + 1]))
+        names_groups = names_groups and any(map(_is_numeric, _column_cells(rows[index + 2 :])))
         if _is_number(row[cells[0]]) or not (alone or narrow or comment or names_groups):
             return index
     return len(rows) - 1 if usual > 1 else 0
@@ -137,39 +143,36 @@ def _is_word(cell: str) -> bool:
     return any(map(str.isalpha, cell)) and not _is_number(cell)
 
 
-def _column_cells(rows: list[Row], index: int) -> set[str]:
-    """The distinct cells of a column in lower case, without the missing ones."""
-    return {row[index].strip().lower() for row in rows if index < len(row)} - {"", *MISSING_WORDS}
+def _column_cells(rows: list[Row]) -> list[set[str]]:
+    """The distinct cells of each column in lower case, without the missing ones."""
+    columns = zip_longest(*rows, fillvalue="")
+    return [{cell.strip().lower() for cell in cells} - {"", *MISSING_WORDS} for cells in columns]
 
 
 def _is_numeric(cells: set[str]) -> bool:
     return 2 * sum(any(map(str.isdigit, cell)) and not _is_word(cell) for cell in cells) > len(cells)
 
 
-def _names_numbers(row: Row, below: list[Row]) -> bool:
-    """Whether a row is all words, one of which stands above a column of numbers."""
-    return all(map(_is_word, row)) and any(_is_numeric(_column_cells(below, index)) for index in range(len(row)))
-
-
 def _is_header(first: Row, below: list[Row]) -> bool:
     """Whether the first row differs in kind from the rows below it."""
     names = [cell.strip().lower() for cell in first]
-    below = [row for row in below if row != first]
+    if _is_numbered(names, below):
+        return True
     like_data = recurring = 0
-    for index, name in enumerate(names):
-        cells = _column_cells(below, index)
+    for name, cells in zip(names, _column_cells([row for row in below if row != first]), strict=False):
         if not cells or name in ("", *MISSING_WORDS):
             continue
-        if _is_word(name) and name not in cells and _is_numeric(cells):
+        is_year = _YEAR.fullmatch(name) and 2 * sum(map(bool, map(_YEAR.fullmatch, cells))) < len(cells)
+        if (_is_word(name) or is_year) and name not in cells and _is_numeric(cells):
             return True
         recurring += name in cells
         like_data += name in cells or not _is_word(name)
     return like_data < len(names) / 4 or (bool(_HEADER_WORDS.intersection(names)) and not recurring)
 
 
-def _is_numbered_header(first: Row, below: list[Row]) -> bool:
+def _is_numbered(first: Row, below: list[Row]) -> bool:
     """A data frame without column names is saved under 0, 1, 2 and so on."""
-    numbered = [cell.strip() for cell in first if cell.strip().lower() not in ("", *_HEADER_WORDS)]
+    numbered = [cell for cell in first if cell not in ("", *_HEADER_WORDS)]
     if len(numbered) < 2 or numbered != [str(index) for index in range(len(numbered))]:
         return False
     # A short row of small codes can count up by chance.
@@ -178,38 +181,37 @@ def _is_numbered_header(first: Row, below: list[Row]) -> bool:
 
 def _is_units(row: Row, below: list[Row]) -> bool:
     """Whether a row holds only such cells as `kg` or `$`, above columns of numbers."""
-    units = [index for index in _filled(row) if row[index].strip() != "-"] or _filled(row)
-    if len(_filled(row)) < 2 or any(re.search(r"(?<![\w^])\d", row[index]) for index in units):
-        return False
-    columns = [(row[index].strip().lower(), _column_cells(below, index)) for index in units]
-    return all(unit not in cells and _is_numeric(cells) for unit, cells in columns)
+    columns = zip((cell.strip().lower() for cell in row), _column_cells(below), strict=False)
+    units = [(unit, cells) for unit, cells in columns if unit and (unit != "-" or _is_numeric(cells))]
+    fits = (unit not in cells and _is_numeric(cells) and not re.search(r"(?<![\w^])\d", unit) for unit, cells in units)
+    return len(_filled(row)) > 1 and bool(units) and all(fits)
 
 
-def _body(path: Path, rows: Iterator[tuple[int, Row]], header: bool, width: int) -> Iterator[Row]:
-    """The rows of data, each `width` long, without repeats of the header or a closing row of totals."""
-    names = next(rows)[1] if header else None
-    last: Row | None = None
-    for line, row in rows:
-        if row == names:
-            continue
-        if len(row) != width:
-            if row[0].startswith(("# ", "```")):
-                continue
-            if any(map(str.strip, row[width:])):
-                raise EmcomError(
-                    f"{path}, line {line}: {len(row)} cells where the table has {width} columns. "
-                    "Put quotes around any cell that holds the separator."
-                )
-            row = row[:width] + [""] * (width - len(row))
-        if last is not None:
-            yield last
-        last = row
-    if last is not None and not _is_totals(last):
-        yield last
+def _body(
+    path: Path, rows: Iterator[tuple[int, Row]], names: Row | None, width: int, skipped: list[int], short: list[int]
+) -> Iterator[Row]:
+    """The rows of data, each `width` long, without comments, repeats of the header or a closing row of totals."""
+    rows = ((n, row) for n, row in rows if row != names and (len(row) == width or not row[0].startswith(("# ", "```"))))
+    for (line, row), (following, _) in pairwise(chain(rows, [(0, [])])):
+        if not following and _is_totals(row):
+            skipped.append(line)
+        elif any(map(str.strip, row[width:])):
+            raise EmcomError(
+                f"{path}, line {line}: {len(row)} cells where the table has {width} columns. "
+                "Put quotes around any cell that holds the separator."
+            )
+        elif len(row) < width and not following and not short:
+            raise EmcomError(
+                f"{path}, line {line}: the last row is cut short, with {len(row)} of {width} cells. "
+                "Complete it, with separators for empty cells, or remove it."
+            )
+        else:
+            short += [line] * (len(row) < width)
+            yield row[:width] + [""] * (width - len(row))
 
 
 def _is_totals(row: Row) -> bool:
-    title, *sums = (row[index].strip().lower() for index in _filled(row))
+    title, *sums = [row[index].strip().lower() for index in _filled(row)] or [""]
     return bool(re.fullmatch("(grand )?totals?:?", title) and sums) and all(map(_is_number, sums))
 
 

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from textwrap import shorten
 from unicodedata import normalize
 
 import numpy as np
 from jaxtyping import Int32
 
+from emcom.data.names import some
 from emcom.data.objects import Objects
 from emcom.data.tables import read_table
 from emcom.errors import EmcomError
@@ -20,10 +20,8 @@ _WORD = re.compile(r"[^\W_]+")
 
 def class_descriptions(objects: Objects) -> tuple[str, ...]:
     """Each class's first caption, in the order of the classes' names."""
-    found: dict[str, str] = {}
-    for label, caption in zip(objects.labels or (), objects.captions or (), strict=False):
-        if _WORD.search(caption):
-            found.setdefault(label, caption)
+    rows = zip(objects.labels or (), objects.captions or (), strict=False)
+    found = dict(reversed([(label, caption) for label, caption in rows if _WORD.search(caption)]))
     names = sorted(set(objects.labels or ()))
     if lacking := [name for name in names if name not in found]:
         raise EmcomError(
@@ -49,7 +47,7 @@ def with_descriptions(objects: Objects, path: str | Path) -> Objects:
     if not objects.labels:
         raise EmcomError("Descriptions belong to classes, and the data have none. Put the pictures in folders.")
     keys = {label: _plain(label) for label in objects.labels}
-    table = read_table(path, header=False)
+    table = read_table(path, header=False, notes=(notes := list[str]()))
     columns = [[normalize("NFC", str(cell or "")) for cell in column.to_pylist()] for column in table.columns]
     if len(columns) < 2:
         raise EmcomError(f"{path} has one column. It needs one of classes and one of descriptions.")
@@ -61,10 +59,10 @@ def with_descriptions(objects: Objects, path: str | Path) -> Objects:
             raise EmcomError(f"{path} describes '{name}' twice, and differently. Keep one of the rows.")
     if lacking := [label for label, key in keys.items() if key not in found]:
         raise EmcomError(
-            f"{path} does not describe {len(lacking)} of the {len(keys)} classes: "
-            f"{shorten(', '.join(lacking), 120, placeholder=' ...')}. Add a row for each, with the class's name."
+            f"{path} does not describe {len(lacking)} of the {len(keys)} classes: {some(lacking)}. Add a row for each."
         )
-    return replace(objects, captions=tuple(found[keys[label]] for label in objects.labels))
+    captions = tuple(found[keys[label]] for label in objects.labels)
+    return replace(objects, captions=captions, notes=(*objects.notes, *(f"Descriptions: {note}" for note in notes)))
 
 
 def _plain(name: str) -> str:

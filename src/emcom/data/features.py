@@ -4,11 +4,10 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from jaxtyping import Bool, Float32, Float64, Int32, Real
+from jaxtyping import Bool, Float32, Float64, Real
 
 from emcom.data.columns import (
     MISSING,
@@ -31,14 +30,6 @@ _EMBEDDING_BOUND = 1000.0
 Feature = Numbers | Categories | Vectors
 
 
-@dataclass(frozen=True, eq=False)
-class Attribute:
-    name: str
-    codes: Int32[np.ndarray, " rows"]
-    values: tuple[str, ...]
-    binned: bool
-
-
 def feature_columns(columns: Mapping[str, Column], categorical: Collection[str]) -> dict[str, Feature]:
     """Join numbered columns that form an embedding, and make categories of few-valued numbers."""
     families = defaultdict(list)
@@ -52,22 +43,19 @@ def feature_columns(columns: Mapping[str, Column], categorical: Collection[str])
         if is_embedding(matrix := np.stack(values, axis=1)):
             embeddings[f"{names[0]} to {names[-1]}"] = Vectors(matrix)
             joined.update(names)
-    features: dict[str, Feature] = {}
-    for name, column in columns.items():
-        if name in joined or not isinstance(column, Feature):
-            continue
-        is_category = isinstance(column, Numbers) and (name in categorical or is_few_valued(column.values))
-        features[name] = as_categories(column) if is_category and isinstance(column, Numbers) else column
+    features = {name: column for name, column in columns.items() if name not in joined and isinstance(column, Feature)}
+    for name, column in features.items():
+        if isinstance(column, Numbers) and (name in categorical or is_few_valued(column.values)):
+            features[name] = as_categories(column)
     return features | embeddings
 
 
-def attribute(name: str, column: Numbers | Categories) -> Attribute:
+def attribute(column: Numbers | Categories) -> Categories:
     """Categories as they are and numbers in quantile bins; a missing cell gets a last value of its own."""
-    categories = _bins(column.values) if isinstance(column, Numbers) else column
-    codes, values = categories.codes, categories.values
-    if (codes < 0).any():
-        codes, values = np.where(codes < 0, np.int32(len(values)), codes), (*values, MISSING)
-    return Attribute(name, codes, values, binned=isinstance(column, Numbers))
+    known = _bins(column.values) if isinstance(column, Numbers) else column
+    if (known.codes >= 0).all():
+        return known
+    return Categories(np.where(known.codes < 0, np.int32(len(known.values)), known.codes), (*known.values, MISSING))
 
 
 def _bins(values: Float64[np.ndarray, " rows"]) -> Categories:

@@ -72,7 +72,7 @@ def own_split(
 ) -> tuple[Bool[np.ndarray, " distinct"], str]:
     """The distinct rows that are only ever test rows, and a sentence about them."""
     tested = np.array(is_test, bool)
-    held_out = merging.only_in(tested)
+    held_out = np.bincount(merging.into[~tested], minlength=len(merging.kept)) == 0
     if (training := int((~held_out).sum())) < MIN_TRAINING_ROWS:
         raise EmcomError(
             f"The split{where} leaves {counted(training, f'distinct {noun}')} to train on. "

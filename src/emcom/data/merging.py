@@ -1,18 +1,18 @@
 """Merge rows that look the same into one object, along with what is known of them."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from statistics import mode
 from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Bool, Int, Shaped
+from jaxtyping import Int, Shaped
 
 from emcom.data.features import chunks
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class RowFacts:
     """What is known of each row and hidden from agents."""
 
@@ -52,14 +52,6 @@ class Merging:
                 front[at] = rows[self.kept[at]]
         return front if 2 * len(front) > len(rows) else front.copy()
 
-    def only_in(self, chosen: Bool[np.ndarray, " rows"]) -> Bool[np.ndarray, " distinct"]:
-        """The kinds whose rows are all chosen."""
-        return np.bincount(self.into[~chosen], minlength=len(self.kept)) == 0
-
-    def mixed(self, texts: Sequence[str] | None) -> int:
-        """How many kinds have rows that disagree."""
-        return sum(len(set(seen)) > 1 for seen in self._gather(texts)) if texts else 0
-
     def facts(self, facts: RowFacts) -> dict[str, Any]:
         """The fields of `Objects`: all of a kind's names, and its most common label, category and caption."""
         labels = facts.labels and self._commonest(facts.labels)
@@ -69,13 +61,13 @@ class Merging:
             rows = zip(facts.categories, facts.labels, self.into.tolist(), strict=True)
             categories = [category if label == labels[kind] else None for category, label, kind in rows]
         return {
-            "names": facts.names and tuple(tuple(dict.fromkeys(seen)) for seen in self._gather(facts.names)),
+            "names": facts.names and tuple(tuple(dict.fromkeys(seen)) for seen in self.gather(facts.names)),
             "labels": labels,
             "categories": categories and self._commonest(categories),
             "captions": facts.captions and self._commonest(caption or None for caption in facts.captions),
         }
 
-    def _gather(self, texts: Iterable[str | None]) -> list[list[str]]:
+    def gather(self, texts: Iterable[str | None]) -> list[list[str]]:
         gathered: list[list[str]] = [[] for _ in self.kept]
         for kind, text in zip(self.into.tolist(), texts, strict=True):
             if text is not None:
@@ -83,7 +75,4 @@ class Merging:
         return gathered
 
     def _commonest(self, texts: Iterable[str | None]) -> tuple[str, ...]:
-        return tuple(
-            Counter(sorted(seen)).most_common(1)[0][0] if len(seen) > 1 else "".join(seen)
-            for seen in self._gather(texts)
-        )
+        return tuple(mode(sorted(seen)) if len(seen) > 1 else "".join(seen) for seen in self.gather(texts))

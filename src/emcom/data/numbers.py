@@ -15,27 +15,41 @@ _REWRITES = (
     ("\N{MINUS SIGN}", "-"),
     (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
 )
+_SIGNS = {"point": (".", ","), "comma": (",", ".")}
 _GROUP_MARKS = r"\p{Z}'\x{2019}"
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
-def in_ascii(cells: pa.Array) -> pa.Array:
-    """Full-width digits and signs as plain ones. NFKC would also make 102 of a squared 10."""
-    if not pc.any(pc.match_substring_regex(cells, r"[\x{FF10}-\x{FF19}]")).as_py():
-        return cells
-    return pa.array([cell.translate(_FULL_WIDTH) for cell in cells.to_pylist()])
+def every(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
 
 
-def readings(cells: pa.Array) -> dict[str, Reading]:
-    """Text as numbers under each decimal mark, `point` and `comma`, with NaN for cells that do not fit it."""
-    if pc.all(pc.match_substring_regex(cells, f"^{NUMBER}$")).as_py():
-        as_point = _floats(cells)
-        # The usual case; only where every point could group thousands is there a second reading.
-        if pc.any(pc.match_substring_regex(cells, r"\.(\d{0,2}|\d{4,})$")).as_py():
-            return {"point": as_point}
+def matching(cells: pa.Array, pattern: str) -> pa.Array:
+    return cells.filter(pc.match_substring_regex(cells, pattern))
+
+
+def readings(cells: pa.Array, decimal: str | None) -> dict[str, Reading]:
+    """Text as numbers under `decimal`, or else under each mark that fits the most cells. The others are NaN."""
+    if matching(cells, r"[\x{FF10}-\x{FF19}]"):  # only for full-width digits, since NFKC makes 102 of a squared 10
+        cells = pc.utf8_normalize(cells, "NFKC")
+    # The usual case. Only where every point could group thousands is there a second reading.
+    if decimal != "comma" and every(cells, f"^{NUMBER}$") and matching(cells, r"\.(\d{0,2}|\d{4,})$"):
+        return {"point": _floats(cells)}
     for pattern, replacement in _REWRITES:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return {"point": _read(cells, decimal=".", group=","), "comma": _read(cells, decimal=",", group=".")}
+    by_mark = {mark: _read(cells, *signs) for mark, signs in _SIGNS.items() if decimal in (None, mark)}
+    failures = {mark: np.isnan(numbers).sum() for mark, numbers in by_mark.items()}
+    return {mark: numbers for mark, numbers in by_mark.items() if failures[mark] == min(failures.values())}
+
+
+def doubt(cells: pa.Array, by_mark: dict[str, Reading]) -> str | None:
+    """What is ambiguous about these distinct cells, if anything is."""
+    numbers, marked = next(iter(by_mark.values())), matching(cells, r"\d[.,]\d")
+    # If every number has the point, the two readings differ only in their unit.
+    if len(by_mark) > 1 and marked and (len(marked) < len(cells) or matching(cells, ",")):
+        return f"'{marked[0]}', whose mark may stand for thousands or for decimals"
+    if len(np.unique(numbers)) < len(numbers) and every(cells, r"^\d+[.,](0|[1-9]\d*)$"):
+        return f"cells such as '{marked[0]}', of which some are equal as decimals but differ as pairs of numbers"
+    return None
 
 
 def _read(cells: pa.Array, decimal: str, group: str) -> Reading:
@@ -48,9 +62,3 @@ def _read(cells: pa.Array, decimal: str, group: str) -> Reading:
 
 def _floats(cells: pa.Array) -> Reading:
     return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
-
-
-def best_marks(by_mark: dict[str, Reading]) -> list[str]:
-    """The decimal marks under which most cells are numbers."""
-    failures = {mark: np.isnan(numbers).sum() for mark, numbers in by_mark.items()}
-    return [mark for mark in by_mark if failures[mark] == min(failures.values())]

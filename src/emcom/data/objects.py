@@ -56,6 +56,13 @@ class Objects:
     notes: tuple[str, ...] = ()
     """Sentences that tell the user how the objects were made."""
 
+    @classmethod
+    def of(cls, values: dict[str, tuple[str, ...]], codes: np.ndarray, held_out: np.ndarray, **rest: Any) -> "Objects":
+        """Unless `rest` says otherwise, no attribute is binned and there are no features."""
+        named = {"attribute_names": tuple(values), "value_names": tuple(values.values())}
+        rest = {"features": None, "binned": (False,) * len(values), **named, **rest}
+        return cls(attributes=codes, held_out=held_out, **rest)
+
     def __len__(self) -> int:
         return len(self.held_out)
 
@@ -106,15 +113,8 @@ def generated_objects(attributes: int, values: int, holdout: float) -> Objects:
         notes.append(f"Withheld {held_out.sum():,}, not {wanted:,}, so that training sees every value.")
     elif wanted:
         notes.append(f"Withheld {wanted:,} of them; training sees every value.")
-    return Objects(
-        features=None,
-        attributes=codes,
-        attribute_names=tuple(f"a{index + 1}" for index in range(attributes)),
-        value_names=(tuple(map(str, range(values))),) * attributes,
-        binned=(False,) * attributes,
-        held_out=held_out,
-        notes=tuple(notes),
-    )
+    names = dict.fromkeys((f"a{index + 1}" for index in range(attributes)), tuple(map(str, range(values))))
+    return Objects.of(names, codes, held_out, notes=tuple(notes))
 
 
 def withhold_combinations(table: Objects, holdout: float) -> Objects:

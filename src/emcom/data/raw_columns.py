@@ -1,6 +1,6 @@
-"""Turn a file, an array or a data frame into named columns, not yet typed."""
+"""Turn a file, a list, an array or a data frame into named columns, not yet typed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,26 +13,28 @@ from emcom.data.columns import Raw, is_embedding
 from emcom.data.files import existing_file
 from emcom.data.tables import check_size, distinct_names, read_table
 from emcom.errors import EmcomError
+from emcom.settings.data import DataSettings
 
 _MAX_DEPTH = 32
 
 Named = list[tuple[str, Raw]]
 
 
-def raw_columns(source: Any, header: bool | None) -> tuple[dict[str, Raw], list[str]]:
+def raw_columns(source: Any, settings: DataSettings, notes: list[str]) -> tuple[dict[str, Raw], list[str]]:
     """Equally long columns by name, and the names of any arrays whose length does not fit."""
-    if isinstance(source, str | PathLike):
-        path = existing_file(Path(source))
-        source = load_arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else read_table(path, header)
+    if isinstance(source, str | PathLike) and Path(source).suffix.lower() in ARRAY_SUFFIXES:
+        source = load_arrays(existing_file(Path(source)))
+    elif isinstance(source, str | PathLike):
+        source = read_table(Path(source), settings.header, settings.encoding, settings.sheet, notes)
     misfits: list[str] = []
     if isinstance(source, Mapping) and any(isinstance(array, np.ndarray) for array in source.values()):
         named, misfits = _from_arrays({str(name): as_array(array) for name, array in source.items()})
-    elif hasattr(source, "iloc") and hasattr(source, "columns"):
-        named = _from_pandas(source)
-    elif isinstance(source, Mapping) or hasattr(source, "__arrow_c_stream__"):
-        named = _from_arrow(source)
+    elif (pairs := _named_values(source, with_index=True)) is not None:
+        named = [(name, text_cells(values)) for name, values in pairs]
     else:
         named = _from_array("", as_array(source))
+    if len({len(cells) for _, cells in named}) > 1:
+        raise EmcomError("The columns differ in length. Give each a cell for every object.")
     if not named or not len(named[0][1]):
         raise EmcomError("The table is empty. Give one with a row for each object.")
     check_size("The table", len(named[0][1]), len(named))
@@ -40,23 +42,43 @@ def raw_columns(source: Any, header: bool | None) -> tuple[dict[str, Raw], list[
     return dict(zip(distinct_names(names), columns, strict=True)), misfits
 
 
-def _from_arrow(source: Any) -> Named:
-    try:
-        table = pa.table(source)
-    except (pa.ArrowException, TypeError) as error:
-        raise EmcomError(f"Cannot make a table: {error}. Give equally long columns of one type each.") from None
-    return [(name, column.combine_chunks()) for name, column in zip(table.column_names, table.columns, strict=True)]
+def named_columns(table: Any) -> dict[str, Raw] | None:
+    """The columns of a data frame, a mapping or a structured array, and None for anything else."""
+    fields = table.dtype.names if isinstance(table, np.ndarray) else None
+    pairs = [(name, table[name]) for name in fields] if fields else _named_values(table) or []
+    return dict(zip(distinct_names(name for name, _ in pairs), (as_cells(v) for _, v in pairs), strict=True)) or None
 
 
-def _from_pandas(frame: Any) -> Named:
-    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
-    index = [(level.name or "", level) for level in levels if level.name or level.dtype.kind == "O"]
-    return [(str(name), text_cells(column)) for name, column in (*index, *frame.items())]
+def _named_values(table: Any, with_index: bool = False) -> list[tuple[str, Any]] | None:
+    if hasattr(table, "iloc") and hasattr(table, "columns"):
+        levels = map(table.index.get_level_values, range(table.index.nlevels if with_index else 0))
+        index = [(level.name or "", level) for level in levels if level.name or level.dtype.kind == "O"]
+        return [(str(name), values) for name, values in (*index, *table.items())]
+    if hasattr(table, "__arrow_c_stream__") and (hasattr(table, "columns") or hasattr(table, "schema")):
+        table = pa.table(table)
+        return list(zip(table.column_names, table.columns, strict=True))
+    return [(str(name), values) for name, values in table.items()] if isinstance(table, Mapping) else None
+
+
+def as_cells(values: Any) -> Raw:
+    """A list, an array, a tensor or a series as one column."""
+    if hasattr(values, "__array__") and not isinstance(values, pa.Array | pa.ChunkedArray):
+        array = np.asarray(values)
+        if array.ndim and array.dtype.kind in "iubf":
+            # Arrow takes neither another machine's byte order nor long doubles.
+            return array.astype(float if array.itemsize > 8 else array.dtype.newbyteorder("="), copy=False)
+        values = np.char.decode(array, "utf-8", "replace").tolist() if array.dtype.kind == "S" else array.tolist()
+    if isinstance(values, list | tuple | Iterator):
+        values = [row.tolist() if hasattr(row, "tolist") else row for row in values]
+    cells = text_cells(values)
+    return cells.dictionary_decode() if isinstance(cells, pa.DictionaryArray) else cells
 
 
 def text_cells(values: Any) -> pa.Array:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise EmcomError(f"Expected a list or an array with a cell for each row, not {values!r:.60}.")
     try:
-        cells = pa.array(values, from_pandas=True)
+        cells = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         # Cells of mixed types are typed as they would be in a CSV file.
         cells = pa.array([None if value is None else str(value) for value in values], pa.string())

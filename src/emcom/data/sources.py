@@ -17,6 +17,7 @@ from emcom.data.pictures.embedded import is_embedded, objects_from_embedded
 from emcom.data.pictures.folders import PICTURE_SUFFIXES, folder_album
 from emcom.data.pictures.idx import idx_arrays, is_idx
 from emcom.data.pictures.objects import objects_from_album
+from emcom.data.tables import parquet_files
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
@@ -72,6 +73,8 @@ def _album(source: Any, settings: DataSettings) -> Album | None:
     if isinstance(source, Path) and is_idx(source):
         source, settings = idx_arrays(source), settings.model_copy(update={"read_as": "pictures"})
     elif isinstance(source, Path) and source.is_dir():
+        if not any(file.suffix.lower() in PICTURE_SUFFIXES for file in source.rglob("*")) and parquet_files(source):
+            return None
         settings.refuse_all_but("size", "split", "read_as", source="a folder of pictures")
         return folder_album(source, settings.wants_own_split("a folder of pictures"))
     album = array_album(source, settings)

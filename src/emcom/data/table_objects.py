@@ -1,34 +1,27 @@
 """Make objects from the user's table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Int, Int32
 
-from emcom.data import table_notes
+from emcom.data import leaks, table_notes
 from emcom.data.arrays import TEST_WORDS, TRAIN_WORDS
 from emcom.data.columns import Categories, Column, Numbers, Raw, Vectors, as_categories, as_text, typed_columns
 from emcom.data.features import Feature, attribute, feature_columns, feature_matrix
 from emcom.data.holdout import MIN_TRAINING_ROWS, holdout_size, own_split, withhold
 from emcom.data.merging import Merging, RowFacts
+from emcom.data.names import listed
 from emcom.data.objects import Objects
 from emcom.data.raw_columns import raw_columns
-from emcom.data.roles import Roles, assign_roles, resolve_names, split_words
+from emcom.data.roles import assign_roles, resolve_names, split_words
 from emcom.data.tables import check_size
 from emcom.errors import EmcomError
+from emcom.metrics.counting import recode_names
 from emcom.plurals import counted
 from emcom.settings.data import DataSettings
-
-
-@dataclass(frozen=True, eq=False)
-class _Rows:
-    """A row for each object, before those that look alike are merged."""
-
-    count: int
-    features: dict[str, Column]
-    facts: RowFacts
 
 
 def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> Objects:
@@ -36,31 +29,41 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
 
     The table's own split is honoured. Without one, a share `holdout` of the distinct rows is withheld.
     """
-    raw, misfits = raw_columns(source, settings.header)
-    settings = resolve_names(settings, raw)
+    notes: list[str] = []
+    raw, misfits = raw_columns(source, settings, notes)
+    settings, table = resolve_names(settings, raw), [*raw, *misfits]
     unread = dict.fromkeys(misfits, "not one for each row") | dict.fromkeys(settings.ignore, "in data.ignore")
-    columns = typed_columns({name: raw[name] for name in raw if name not in unread}, settings.decimal)
-    roles = assign_roles(columns, settings)
-    roles = replace(roles, left_out=roles.left_out | unread)
-    rows = _rows(raw, columns, roles)
-    if not rows.features:
-        raise EmcomError(" ".join(["No column is left to be a feature.", *table_notes.other_columns(roles)]))
-
-    encoded = feature_columns(rows.features, settings.categorical)
-    objects, merging = merged_objects(encoded, rows.count, rows.facts)
-    if rows.facts.is_test is None:
-        categorical = objects.attributes[:, ~np.array(objects.binned, bool)]
-        held_out, split_note = _drawn_split(categorical, merging.order, holdout)
+    codes = {*settings.categorical, settings.name, settings.label, settings.category}
+    columns = typed_columns({name: raw[name] for name in raw if name not in unread}, settings.decimal, codes)
+    features, chosen, left_out = assign_roles(columns, settings)
+    other_columns = table_notes.other_columns(chosen, left_out | unread, table)
+    facts, rows = _facts(raw, columns, chosen), len(next(iter(raw.values())))
+    if "pivot" in chosen:
+        encoded, facts = _pivoted(facts, _categories(columns, chosen, "name"), _categories(columns, chosen, "pivot"))
+        rows = len(facts.names or ())
+        notes.append(f"Features: whether each {chosen['name']} has each of {len(encoded):,} {chosen['pivot']} values.")
     else:
-        held_out, split_note = own_split(rows.facts.is_test, merging, "row", f" in '{roles.split}'")
-    notes = (
-        table_notes.features(encoded, roles),
-        *table_notes.strays(rows.features),
-        table_notes.merging(merging, rows.facts.labels),
-        split_note,
-        *table_notes.other_columns(roles),
-    )
-    return replace(objects, held_out=held_out, own_split=rows.facts.is_test is not None, notes=notes)
+        encoded = feature_columns(features, settings.categorical)
+        notes += [table_notes.features(encoded, table), *table_notes.cells(features)] if encoded else []
+    if not encoded:
+        raise EmcomError(" ".join(["No column is left to be a feature.", *notes, *other_columns]))
+
+    objects, merging = merged_objects(encoded, rows, facts)
+    classes = recode_names(facts.labels or [""] * rows)[0]
+    if telling := [name for name, c in encoded.items() if isinstance(c, Categories) and leaks.gives(c.codes, classes)]:
+        notes.append(f"The label can be read off {listed(telling, table)}. If that is a leak, add it to data.ignore.")
+    notes.append(table_notes.merging(merging, facts.labels))
+    kinds = merging
+    if not settings.features and (repeats := leaks.repeats(encoded, None if facts.is_test else classes)):
+        varied, kinds = repeats
+        notes.append(f"Rows that differ only in {listed(varied, table)} seem to be repeats, and are split as one row.")
+    if facts.is_test:
+        held_out, note = own_split(facts.is_test, kinds, "row", f" in '{chosen['split']}'")
+    else:
+        categorical = objects.attributes[merging.into[kinds.kept]][:, ~np.array(objects.binned, bool)]
+        held_out, note = _drawn_split(categorical, kinds.order, holdout)
+    held_out = held_out[kinds.into[merging.kept]]
+    return replace(objects, held_out=held_out, own_split=bool(facts.is_test), notes=(*notes, note, *other_columns))
 
 
 def merged_objects(columns: Mapping[str, Feature], rows: int, facts: RowFacts) -> tuple[Objects, Merging]:
@@ -71,46 +74,35 @@ def merged_objects(columns: Mapping[str, Feature], rows: int, facts: RowFacts) -
     kept = merging.kept
     if len(kept) < MIN_TRAINING_ROWS:
         raise EmcomError("All rows have the same features. Give at least two objects that differ.")
-    attributes = [attribute(name, column) for name, column in columns.items() if not isinstance(column, Vectors)]
-    codes = np.array([one.codes[kept] for one in attributes], np.int32).reshape(-1, len(kept)).T
-    objects = Objects(
+    attributes = {name: attribute(column) for name, column in columns.items() if not isinstance(column, Vectors)}
+    codes = np.array([one.codes[kept] for one in attributes.values()], np.int32).reshape(-1, len(kept)).T
+    objects = Objects.of(
+        {name: one.values for name, one in attributes.items()},
+        np.ascontiguousarray(codes),
+        np.zeros(len(kept), bool),
         features=merging.keep_in_place(features),
-        attributes=np.ascontiguousarray(codes),
-        attribute_names=tuple(one.name for one in attributes),
-        value_names=tuple(one.values for one in attributes),
-        binned=tuple(one.binned for one in attributes),
-        held_out=np.zeros(len(kept), bool),
+        binned=tuple(isinstance(columns[name], Numbers) for name in attributes),
         **merging.facts(facts),
     )
     return objects, merging
 
 
-def _rows(raw: Mapping[str, Raw], columns: Mapping[str, Column], roles: Roles) -> _Rows:
-    def categories(key: str, name: str) -> Categories:
-        column = columns[name]
-        if not isinstance(column, Numbers | Categories):
-            raise EmcomError(f"data.{key}: column '{name}' holds neither text nor numbers. Choose another.")
-        return as_categories(column)
-
-    def as_written(key: str, name: str) -> list[str | None]:
-        """So that 007 stays 007."""
-        if (text := as_text(raw[name])) is None:
-            raise EmcomError(f"data.{key}: column '{name}' cannot be shown as text. Choose another.")
-        return text.to_pylist()
-
-    facts = RowFacts(
-        names=as_written("name", roles.name) if roles.name else None,
-        labels=categories("label", roles.label).texts() if roles.label else None,
-        categories=categories("category", roles.category).texts() if roles.category else None,
-        captions=[text or "" for text in as_written("caption", roles.caption)] if roles.caption else None,
-        is_test=read_split(roles.split, categories("split", roles.split)) if roles.split else None,
-    )
-    if roles.pivot and roles.name:
-        return _pivoted(facts, categories("name", roles.name), categories("pivot", roles.pivot))
-    return _Rows(len(next(iter(raw.values()))), {name: columns[name] for name in roles.features}, facts)
+def _categories(columns: Mapping[str, Column], chosen: Mapping[str, str], role: str) -> Categories:
+    if not isinstance(column := columns[chosen[role]], Numbers | Categories):
+        raise EmcomError(f"data.{role}: column '{chosen[role]}' holds neither text nor numbers. Choose another.")
+    return as_categories(column)
 
 
-def _pivoted(facts: RowFacts, owners: Categories, listed: Categories) -> _Rows:
+def _facts(raw: Mapping[str, Raw], columns: Mapping[str, Column], chosen: Mapping[str, str]) -> RowFacts:
+    # Names and captions stay as written, so that 007 is not 7.
+    written = {role: text for role in ("name", "caption") if role in chosen and (text := as_text(raw[chosen[role]]))}
+    read = {role: _categories(columns, chosen, role) for role in chosen if role not in written}
+    texts = {role: written[role].to_pylist() if role in written else read[role].texts() for role in chosen}
+    is_test = read_split(chosen["split"], read["split"]) if "split" in read else None
+    return RowFacts(texts.get("name"), texts.get("label"), texts.get("category"), texts.get("caption"), is_test)
+
+
+def _pivoted(facts: RowFacts, owners: Categories, listed: Categories) -> tuple[Mapping[str, Feature], RowFacts]:
     """A row for each name, with a yes or no for each listed feature. The rest comes from its first row."""
     check_size("With a column for each listed feature, the table", len(owners.values), len(listed.values))
     named = owners.codes >= 0
@@ -118,11 +110,8 @@ def _pivoted(facts: RowFacts, owners: Categories, listed: Categories) -> _Rows:
     has = np.zeros((len(listed.values), len(first)), np.int32)
     pairs = named & (listed.codes >= 0)
     has[listed.codes[pairs], owners.codes[pairs]] = 1
-    return _Rows(
-        count=len(first),
-        features={name: Categories(codes, ("no", "yes")) for name, codes in zip(listed.values, has, strict=True)},
-        facts=replace(facts.take(first.tolist()), names=owners.values),
-    )
+    flags = {name: Categories(row, ("no", "yes")) for name, row in zip(listed.values, has, strict=True)}
+    return flags, replace(facts.take(first.tolist()), names=owners.values)
 
 
 def read_split(name: str, column: Categories) -> list[bool]:

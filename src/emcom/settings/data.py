@@ -7,13 +7,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from emcom.errors import EmcomError
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     if isinstance(value, str | int):
         return [name.strip() for name in str(value).split(",") if name.strip()]
     return value
 
 
-ColumnNames = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+ColumnNames = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 class DataSettings(BaseModel):
@@ -27,14 +27,17 @@ class DataSettings(BaseModel):
     caption: str | None = Field(default=None, description="The column of what people say of each row.")
     split: str | None = Field(default=None, description='The column that says train or test; "" for none.')
     features: ColumnNames = Field(default=(), description="The only columns that agents see; * is a wildcard.")
+    keep: ColumnNames = Field(default=(), description="Columns that are features, though they would be left out.")
     ignore: ColumnNames = Field(default=(), description="Columns to leave out.")
     categorical: ColumnNames = Field(default=(), description="Columns to read as categories, even if numeric.")
     pivot: str | None = Field(
         default=None, description='The column that lists each name\'s features, one a row; "" for none.'
     )
     header: bool | None = Field(default=None, description="Whether a text file starts with column names.")
+    encoding: str | None = Field(default=None, description="The encoding of a text file, such as cp1251.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook, if not the first.")
     decimal: Literal["point", "comma"] | None = Field(
-        default=None, description="The decimal mark, where a number such as 1,234 leaves it open."
+        default=None, description="The decimal mark, where a number such as 1,234 or 1.200 leaves it open."
     )
     size: int | None = Field(default=None, ge=4, le=1024, description="The side, in pixels, to fit pictures to.")
     read_as: Literal["table", "pictures"] | None = Field(

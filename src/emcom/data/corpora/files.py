@@ -2,49 +2,55 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from emcom.data.arrays import ARRAY_SUFFIXES, load_arrays
-from emcom.data.corpora.cells import MESSAGE_NAMES, Cells, as_cells, named_columns
-from emcom.data.corpora.json_files import json_columns
+from emcom.data.columns import Raw
+from emcom.data.corpora.json_files import json_table
 from emcom.data.egg.interactions import is_torch_file, read_interaction
-from emcom.data.files import existing_file, filled_lines, unreadable
+from emcom.data.files import filled_lines, unreadable
+from emcom.data.names import MESSAGE_NAMES
+from emcom.data.raw_columns import as_cells, named_columns
 from emcom.data.tables import read_table
 from emcom.errors import EmcomError
+from emcom.settings.data import DataSettings
 
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TITLE_LINES = 20
 _EGG_DUMP_LINE = re.compile(r"[-+\d.eE, ]+;[\d., ]+;[-+\d.eE, ]+;[-+\d.eE, ]+", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     """`eos` and `meaning` are set where the format itself fixes the end symbol or the meanings."""
 
-    cells: dict[str, Cells]
+    cells: dict[str, Raw]
     eos: str | None = None
     meaning: str | None = None
 
 
-def read_columns(source: Any, has_header: bool | None = None) -> Columns:
-    """The columns of a file or a data frame. `has_header` is True if the user has named a column."""
-    if not isinstance(source, str | PathLike):
-        if (cells := named_columns(source)) is None:
-            raise EmcomError("Give the path of a corpus, or a data frame with a column of messages.")
-        return Columns(cells)
-    path = existing_file(Path(source))
-    try:
-        return _read_file(path, has_header)
-    except OSError as error:
-        raise unreadable(path, error) from None
+def read_columns(source: Any, settings: DataSettings, notes: list[str]) -> Columns:
+    """The columns of a file, a folder of Parquet files or a data frame."""
+    if isinstance(source, str | PathLike):
+        path = Path(source).expanduser()
+        try:
+            if path.is_file() and not settings.sheet and (columns := _own_format(path, settings, notes)):
+                return columns
+        except OSError as error:
+            raise unreadable(path, error) from None
+        except UnicodeEncodeError as error:
+            raise EmcomError(f"{path} holds {error.object[error.start]!a}, half of a character. Remove it.") from None
+        source = read_table(path, settings.header, settings.encoding, settings.sheet, notes)
+    if (cells := named_columns(source)) is None:
+        raise EmcomError("Give the path of a corpus, or a data frame with a column of messages.")
+    return Columns(cells)
 
 
-def _read_file(path: Path, has_header: bool | None) -> Columns:
+def _own_format(path: Path, settings: DataSettings, notes: list[str]) -> Columns | None:
+    """None for a table."""
     suffix = path.suffix.lower()
     if suffix in ARRAY_SUFFIXES:
         arrays = load_arrays(path)
@@ -54,23 +60,29 @@ def _read_file(path: Path, has_header: bool | None) -> Columns:
         return Columns(cells, meaning=_egg_meaning(cells))
     if is_torch_file(path):
         return _from_interaction(*read_interaction(path))
-    if suffix in _JSON_SUFFIXES:
-        return Columns(json_columns(path))
-    if suffix in (".txt", ".text", ".data", ""):
-        numbered = dict(filled_lines(path))
-        lines = list(numbered.values())
-        heading = [name.strip() for name in re.split(r"[\t,;]", lines[0].lower().replace('"', ""))]
-        is_headed = set(heading).intersection(MESSAGE_NAMES[:5])
-        # Columns that the user names may be the dump's own, or those of a header.
-        is_table = is_headed or (has_header and ";" in lines[0] and not _EGG_DUMP_LINE.fullmatch(lines[0]))
-        if not is_table and (dumped := _egg_dump(path, numbered)):
-            return _from_egg_text(dumped)
-        if not (has_header or "\t" in lines[0] or is_headed):
-            return Columns({"message": pa.array(lines)})
-    return Columns(named_columns(read_table(path, has_header)) or {})
+    lines = filled_lines(path, settings.encoding, notes)
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return Columns(named_columns(json_table(path, lines)) or {})
+    return _from_text(path, dict(lines), settings.header, notes) if suffix in (".txt", ".text", ".data", "") else None
 
 
-def _egg_meaning(cells: Mapping[str, Cells]) -> str | None:
+def _from_text(path: Path, numbered: dict[int, str], header: bool | None, notes: list[str]) -> Columns | None:
+    lines = list(numbered.values())
+    for index, line in enumerate(lines[:_TITLE_LINES] if header is not False else ()):
+        names = [name.strip() for name in re.split(r"[\t,;|]", line.lower().replace('"', "").strip(",;"))]
+        if len(names) == 1 and names[0] in MESSAGE_NAMES[:5]:
+            notes.append(f"The messages are the lines below '{line}', unless you add --header false.")
+            return Columns({names[0]: pa.array([line.strip('"') for line in lines[index + 1 :]], pa.string())})
+        if set(names).intersection(MESSAGE_NAMES[:5]):
+            return None
+    # Columns that the user names may be the dump's own, or those of a header.
+    names_fields = header and ";" in lines[0] and not _EGG_DUMP_LINE.fullmatch(lines[0])
+    is_table = header or 2 * sum("\t" in line for line in lines) > len(lines)
+    dump = None if names_fields else _egg_dump(path, numbered)
+    return dump or (None if is_table else Columns({"message": pa.array(lines)}))
+
+
+def _egg_meaning(cells: Mapping[str, Raw]) -> str | None:
     """EGG's reconstruction games keep the attributes in `labels`; its other games only in `sender_input`."""
     if getattr(cells.get("labels"), "ndim", 1) > 1:
         return "labels"
@@ -79,7 +91,8 @@ def _egg_meaning(cells: Mapping[str, Cells]) -> str | None:
 
 def _from_interaction(arrays: dict[str, np.ndarray], has_candidates: bool) -> Columns:
     message = arrays["message"]
-    if message.dtype.kind == "f" and message.ndim > 1 and (message.ndim > 2 or _sums_to_one(message)):
+    is_soft = message.dtype.kind == "f" and message.ndim > 1
+    if is_soft and (message.ndim > 2 or np.allclose(message.sum(axis=1), 1, atol=0.02)):
         message = message.argmax(axis=-1)
     cells = {name: as_cells(array) for name, array in (arrays | {"message": message}).items() if array.ndim}
     meaning = _egg_meaning(cells)
@@ -90,28 +103,19 @@ def _from_interaction(arrays: dict[str, np.ndarray], has_candidates: bool) -> Co
     return Columns(cells, "0" if ends else "none", meaning or ("labels" if "labels" in cells else "none"))
 
 
-def _sums_to_one(rows: np.ndarray) -> bool:
-    return bool(np.allclose(rows.sum(axis=-1), 1, atol=0.02))
-
-
-def _egg_dump(path: Path, lines: Mapping[int, str]) -> list[str]:
-    """The lines of data if most are as EGG's external game prints them, and otherwise none."""
+def _egg_dump(path: Path, lines: Mapping[int, str]) -> Columns | None:
+    """The `input;message;output;label` dump of EGG's external game, if most lines are of that form."""
     bare = ((number, line.replace('"', "")) for number, line in lines.items())
     data = {number: line for number, line in bare if not line.startswith(("#", "```")) and line.strip(",;")}
     others = [number for number, line in data.items() if not _EGG_DUMP_LINE.fullmatch(line)]
     if 2 * len(others) >= len(data):
-        return []
+        return None
     if others:
         raise EmcomError(
             f"{path}, line {others[0]}: '{data[others[0]][:40]}' is not input;message;output;label in numbers, as "
             "the other lines are. Correct it, or start it with #."
         )
-    return list(data.values())
-
-
-def _from_egg_text(lines: list[str]) -> Columns:
-    """The `input;message;output;label` dump of EGG's external game."""
-    fields = zip(*(line.replace(",", " ").split(";") for line in lines), strict=True)
+    fields = zip(*(line.replace(",", " ").split(";") for line in data.values()), strict=True)
     cells = dict(zip(("input", "message", "output", "label"), map(pa.array, fields), strict=True))
     ends = any(" " in message.strip() for message in cells["message"].to_pylist())
     return Columns(cells, "0" if ends else "none", "input")

@@ -7,74 +7,78 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from emcom.data import table_notes
 from emcom.data.columns import (
     MISSING,
     Categories,
-    Numbers,
+    Raw,
     Unusable,
-    Vectors,
     as_categories,
     as_text,
     finite_numbers,
     is_embedding,
     is_few_valued,
+    number_lists,
     typed_columns,
 )
-from emcom.data.corpora.cells import Cells
-from emcom.data.features import Attribute, attribute
+from emcom.data.features import attribute
+from emcom.data.names import listed
+from emcom.data.numbers import every
 from emcom.data.tables import MAX_COLUMNS, NUMBER
 from emcom.errors import EmcomError
 
 _WIDE = 128
+_TRUTH = {"yes": 1, "no": 0, "1": 1, "0": 0}
 _NUMBER_LIST = rf"^[\[(]?\s*{NUMBER}((,?\s+){NUMBER})+\s*[\])]?$|^[\[(]{NUMBER}(,{NUMBER})+[\])]$"
 _WORD_LIST = r"""^[\[(]\s*['"].*[\])]$"""
 
 
-def encode_meanings(columns: Mapping[str, Cells], decimal: str | None) -> tuple[dict[str, Any], list[str]]:
-    """The meaning fields of a Corpus, and notes on how they were read.
-
-    Text and whole numbers are categories. Other numbers are features, unless a few values repeat.
-    """
-    notes: list[str] = []
+def encode_meanings(columns: Mapping[str, Raw], decimal: str | None, notes: list[str]) -> dict[str, Any]:
+    """The meaning fields of a Corpus. Text and whole numbers are categories, as are a few values that repeat."""
     parts = {name: cells for column in columns.items() for name, cells in _parts(*column, notes)}
     _refuse_rows_without_meaning(parts)
-    written = typed_columns({name: cells for name, cells in parts.items() if isinstance(cells, pa.Array)}, decimal)
-    columns_read = {name: written[name] if name in written else Vectors(cells) for name, cells in parts.items()}
-    attributes: list[Attribute] = []
+    typed = typed_columns(parts, decimal)
+    notes += table_notes.cells(typed)
+    attributes: dict[str, Categories] = {}
     numbers: dict[str, np.ndarray] = {}
     real: list[str] = []
-    for name, column in columns_read.items():
+    for name, column in typed.items():
         if isinstance(column, Unusable):
             raise EmcomError(f"The meanings in '{name}' are {column.reason}. Choose others with --meaning.")
         if isinstance(column, Categories):
-            attributes.append(attribute(name, column))
+            attributes[name] = attribute(column)
             continue
         matrix = column.values.reshape(len(column.values), -1)
         if (finite := np.isfinite(matrix).all(axis=1)).all():
             numbers[name] = matrix
-        if _is_categorical(matrix):
+        if is_categorical(matrix):
             for index, values in enumerate(matrix.T, 1):
                 title = name if matrix.shape[1] == 1 else f"{name} {index}"
-                attributes.append(attribute(title, as_categories(finite_numbers(values))))
+                attributes[title] = attribute(as_categories(finite_numbers(values)))
         elif name in numbers:
             real.append(name)
         else:
-            raise EmcomError(f"Row {finite.argmin() + 1} has no number in '{name}'. Fill it in, or remove the row.")
+            raise EmcomError(f"Row {finite.argmin() + 1} has no number in '{name}'. Fill it in, or change --meaning.")
     if attributes and real:
         binned = [name for name in real if numbers[name].shape[1] == 1 and np.ptp(numbers[name])]
-        attributes += [attribute(name, Numbers(numbers[name][:, 0].astype(float))) for name in binned]
+        attributes |= {name: attribute(finite_numbers(numbers[name][:, 0])) for name in binned}
         notes.append(
-            f"Beside categories, real-valued meanings ({', '.join(real)[:200]}) are cut into quartiles, and "
+            f"Beside categories, real-valued meanings ({listed(real, parts)}) are cut into quartiles, and "
             "vectors are left out. --meaning-distance euclidean or cosine gives topsim the numbers alone."
         )
-    fields = _attribute_fields(attributes, notes) if attributes else {}
+    if gaps := [name for name, one in attributes.items() if one.values[-1] == MISSING]:
+        notes.append(f"A missing cell counts as a value of its own in: {listed(gaps, attributes)}.")
+    fields: dict[str, Any] = {}
+    if attributes:
+        fields["meanings"] = np.column_stack([one.codes for one in attributes.values()])
+        fields |= {"attribute_names": list(attributes), "value_names": [one.values for one in attributes.values()]}
     # Whole numbers can be measured as well as told apart, if every part of the meaning is a number.
     if measured := [numbers[name] for name in (parts if len(numbers) == len(parts) else real)]:
         fields["features"] = np.hstack(measured, dtype=np.result_type(np.float32, *{m.dtype for m in measured}))
-    return fields, notes
+    return fields
 
 
-def _parts(name: str, cells: Cells, notes: list[str]) -> Iterator[tuple[str, Cells]]:
+def _parts(name: str, cells: Raw, notes: list[str]) -> Iterator[tuple[str, Raw]]:
     """Take records and lists apart. Numbers stay together as a matrix, and text becomes a column each."""
     if isinstance(cells, np.ndarray):
         matrix = cells.reshape(len(cells), -1)
@@ -91,8 +95,7 @@ def _parts(name: str, cells: Cells, notes: list[str]) -> Iterator[tuple[str, Cel
     else:
         _refuse_rows_without_meaning({name: lists})
         lengths, flat = pc.list_value_length(lists).to_numpy(), lists.flatten()
-        if (lengths != lengths[0]).any():
-            row = int((lengths != lengths[0]).argmax())
+        if row := int((lengths != lengths[0]).argmax()):
             raise EmcomError(
                 f"'{name}' has {lengths[0]} values in row 1 but {lengths[row]} in row {row + 1}. "
                 "Give every meaning the same attributes."
@@ -112,28 +115,17 @@ def _as_lists(cells: pa.Array) -> pa.Array | None:
     """Lists, also when written as text such as `0 2 1` or `('red', 'box')`."""
     if hasattr(cells.type, "value_type"):
         return cells
-    if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
-        return None
-    text = pc.utf8_trim_whitespace(cells)
-    inside = pc.utf8_trim(text, "[]() \n")
-    if pc.all(pc.match_substring_regex(text, _NUMBER_LIST)).as_py():
-        return pc.cast(pc.split_pattern_regex(inside, r"[,\s]+"), pa.list_(pa.float64()))
-    if pc.all(pc.match_substring_regex(text, _WORD_LIST)).as_py():
-        return pc.split_pattern_regex(pc.utf8_trim(inside, "'\""), r"""['"],?\s*['"]?|,\s*['"]""")
-    return None
+    if (text := as_text(cells)) and every(text, _WORD_LIST):
+        return pc.split_pattern_regex(pc.utf8_trim(text, "[]() \n'\""), r"""['"],?\s*['"]?|,\s*['"]""")
+    return number_lists(text) if text and every(text, _NUMBER_LIST) else None
 
 
-def _refuse_rows_without_meaning(parts: Mapping[str, Cells]) -> None:
-    absent = [
-        (cells != cells).all(axis=1)
-        if isinstance(cells, np.ndarray)
-        else cells.is_null().to_numpy(zero_copy_only=False)
-        for cells in parts.values()
-    ]
-    if (rows := np.flatnonzero(np.logical_and.reduce(absent))).size:
+def _refuse_rows_without_meaning(parts: Mapping[str, Raw]) -> None:
+    gaps = [(c != c).all(axis=1) if isinstance(c, np.ndarray) else np.array(c.is_null()) for c in parts.values()]
+    if (rows := np.flatnonzero(np.logical_and.reduce(gaps))).size:
         raise EmcomError(
-            f"Row {rows[0] + 1} has a message but no meaning (rows like it: {len(rows):,}). "
-            "Fill it in or remove it, or add --meaning none."
+            f"Row {rows[0] + 1} has a message but no meaning in {listed(parts)} (rows like it: {len(rows):,}). "
+            "Fill it in or remove it, or choose other columns or none with --meaning."
         )
 
 
@@ -146,41 +138,30 @@ def _from_one_hot(matrix: np.ndarray) -> np.ndarray | None:
     return stacked.argmax(axis=2) if (stacked.sum(axis=2) == 1).all() else None
 
 
-def _is_categorical(matrix: np.ndarray) -> bool:
+def is_categorical(matrix: np.ndarray) -> bool:
     if matrix.shape[1] > _WIDE and (matrix.shape[1] > MAX_COLUMNS or is_embedding(matrix)):
         return False  # pixels, though they are whole numbers
     whole = matrix.dtype.kind != "f" or not (np.isinf(matrix) | (matrix > np.floor(matrix))).any()
     return whole or all(map(is_few_valued, matrix.T))
 
 
-def _attribute_fields(attributes: list[Attribute], notes: list[str]) -> dict[str, Any]:
-    if gaps := [one.name for one in attributes if one.values[-1] == MISSING]:
-        notes.append(f"A missing cell counts as a value of its own in: {', '.join(gaps)[:200]}.")
-    return {
-        "meanings": np.column_stack([one.codes for one in attributes]),
-        "attribute_names": [one.name for one in attributes],
-        "value_names": [one.values for one in attributes],
-    }
-
-
-def row_texts(name: str, cells: Cells) -> np.ndarray:
+def row_texts(name: str, cells: Raw) -> np.ndarray:
     """A column of names, labels or groups as text."""
-    if isinstance(cells, np.ndarray) and cells.size == len(cells):
-        cells = pa.array(cells.ravel())
     if (text := as_text(cells)) is None:
         raise EmcomError(f"'{name}' needs one word or number in each row.")
     encoded = text.fill_null(MISSING).dictionary_encode()
     return np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()]
 
 
-def row_shares(name: str, cells: Cells) -> np.ndarray:
-    """A column of outcomes or flags as numbers from 0 to 1."""
-    if isinstance(cells, np.ndarray):
-        values = cells.reshape(len(cells), -1).mean(axis=1, dtype=float)
-    elif isinstance(column := typed_columns({name: cells}, "point")[name], Categories):
-        values = np.array([{"yes": 1, "no": 0}.get(value, np.nan) for value in (*column.values, "")])[column.codes]
+def row_shares(name: str, cells: Raw) -> np.ndarray:
+    """A column of outcomes or flags as numbers from 0 to 1, with NaN for missing cells."""
+    column = typed_columns({name: cells}, None, [name])[name]
+    if isinstance(column, Categories):
+        values = np.array([*(_TRUTH.get(value, -1) for value in column.values), np.nan])[column.codes]
     else:
-        values = column.values if isinstance(column, Numbers) else np.full(len(cells), np.nan)
-    if not (fits := (values >= 0) & (values <= 1)).all():
-        raise EmcomError(f"Row {fits.argmin() + 1} of '{name}' is neither true, false nor a number from 0 to 1.")
+        values = (
+            np.full(1, -1) if isinstance(column, Unusable) else column.values.reshape(len(cells), -1).mean(1, float)
+        )
+    if (unfit := (values < 0) | (values > 1)).any():
+        raise EmcomError(f"Row {unfit.argmax() + 1} of '{name}' is neither true, false nor a number from 0 to 1.")
     return values
