@@ -29,7 +29,9 @@ def guess_who(tmp_path_factory):
 def test_guess_who_is_learned_and_its_faces_are_sorted(guess_who):
     found, page = means(guess_who), guess_who.report().read_text()
     assert found["score"] > 0.9 > 0.6 > found["shuffle"]
-    assert re.search(r"Question \d, asked first. Its answer says most about \w+", page)
+    # Among four faces, any split matches some trait.
+    assert re.search(r"Question \d, asked first. No trait is named", page)
+    assert len(re.findall(r'<img alt="\d \(sought\): ', page)) == 3
     assert "rightly picks" in page
     belief = next(curve for curve in guess_who.analyze()[0].evolutions if curve.label == "The asker's belief")
     assert belief.entropies[0] == pytest.approx(1)
@@ -89,7 +91,9 @@ def test_negotiators_learn_to_share_and_a_person_sees_no_hidden_proposal(tmp_pat
     assert found["score"] > 0.88
     assert 0 < found["score_spread"] < 0.3
     assert found["values_told"] == max(found["first_values_told"], found["second_values_told"])
-    assert "the other&#39;s values are" in run.report().read_text()
+    page = run.report().read_text()
+    assert re.search(r"\d+, \d+, \d+ \(explains \d+%\)", page)
+    assert page.count("would keep") == page.count("strawberries (hidden from the other)") > 0
     second = run.sit("second")
     opening = "\n".join(second.help())
     assert re.search(r"First says \d \d \d\.\nThe pool: ", opening)

@@ -23,6 +23,7 @@ def test_play_that_the_clues_do_not_decide_is_not_explained():
         RNG.integers((6, 2), size=(4000, 2)), RNG.integers(2, size=4000), np.arange(4000) // 4, NAMES, "ab"
     )
     assert (found["turns_explained"], found["episodes_explained"]) == pytest.approx((0.5, 1 / 16), abs=0.04)
+    assert found["commonest_explained"] == pytest.approx(0.5, abs=0.04)
 
 
 def test_the_switch_riddles_protocol_is_drawn(switch_run):

@@ -1,9 +1,13 @@
 """The `visit` fixture also fails a test whose page logs an error or makes a request."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from emcom.report.comparison import write_comparison
 from emcom.report.run import write_report
+from emcom.runs.files import write_json
 
 HOSTILE = "</script></svg><img src=x onerror=alert(1)> $a^$ {{ 7 * 7 }} " + "w" * 70
 
@@ -16,7 +20,11 @@ def replay_page(make_run, episode):
 @pytest.fixture(scope="module")
 def hostile_pages(make_run, episode, tmp_path_factory):
     names = {"recipe": HOSTILE, "score_name": HOSTILE, "agent": {HOSTILE: HOSTILE}}
-    run = make_run(holdout=[0.6, 0.5, 0.4], replays=[episode(name=HOSTILE, word=HOSTILE)], **names)
+    replay = episode(name=HOSTILE, word=HOSTILE) | {"result": HOSTILE}
+    replay["frames"][1]["did"] = [HOSTILE, ""]
+    run = make_run(holdout=[0.6, 0.5, 0.4], replays=[replay], **names)
+    told = {"seed": 0, "section": "Transcripts", **dict.fromkeys(("text", "result", "note"), HOSTILE)}
+    write_json(run.findings_path, [told | {"gallery": [{"caption": HOSTILE}]}])
     claim = {"claim": HOSTILE, "published": HOSTILE, "measured": 1.0, "ci95": None, "holds": True}
     report, out = write_report([run]), tmp_path_factory.mktemp("pages") / "comparison.html"
     arms = {HOSTILE: run, "plain": make_run()}
@@ -30,6 +38,8 @@ def test_hostile_names_stay_text_and_fit_a_phone(visit, hostile_pages, kind):
     if kind == "run":
         page.click("#replay .forward")
         assert page.inner_text(".speech .word") == page.text_content(".scene text") == HOSTILE
+        shown = ".speech .move", "#replay .result", ".finding .result", ".gallery figcaption"
+        assert {page.text_content(selector) for selector in shown} == {HOSTILE}
     assert page.locator("img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
@@ -86,3 +96,37 @@ def test_playing_pauses_and_stops_at_the_end(visit, replay_page):
     page.clock.fast_forward(10_000)
     assert (page.inner_text("#replay .step"), page.inner_text("#replay .play")) == ("200 / 200", "Play")
     assert 0 < page.locator(".symbols .now").first.bounding_box()["x"] < 390
+
+
+def test_after_back_the_menu_and_the_scene_show_one_episode(visit, replay_page, hostile_pages):
+    page = visit(replay_page)
+    page.select_option("#replay select", index=1)
+    page.fill("#replay input", "5")
+    visit(hostile_pages["comparison"]).go_back()
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 100)))")
+    chosen = page.eval_on_selector("#replay select", "menu => menu.selectedIndex")
+    assert page.inner_text("#replay .step") == f"{int(page.input_value('#replay input')) + 1} / {(12, 200)[chosen]}"
+
+
+def test_the_moves_are_listed_and_the_result_waits_for_the_last_frame(visit, make_run, episode):
+    replay = episode(steps=3) | {"score": None, "result": "A draw."}
+    for frame, step, move in zip(replay["frames"], (4, 5, None), ("wait", "tell", ""), strict=True):
+        frame |= {"step": step, "did": ["", move]}
+    page = visit(write_report([make_run(replays=[replay])]))
+    rows = [row.split() for row in page.locator(".symbols tr").all_inner_texts()]
+    assert (rows[0], rows[-1]) == (["step", "4", "5", "end"], ["blue", "agent", "does", "wait", "tell"])
+    assert page.inner_text("#replay option").endswith("no score")
+    assert "They are from 1 of the 3 seeds." in page.inner_text("#replay")
+    assert not page.is_visible("#replay .result")
+    page.press(".player", "End")
+    assert page.is_visible("#replay .result")
+    assert page.inner_text("#replay .result") == "A draw."
+
+
+@pytest.mark.parametrize("game", ["switch", "grounded"])
+def test_the_replays_of_an_earlier_release_play_to_their_end(visit, make_run, game):
+    replays = json.loads((Path(__file__).parents[1] / "runs/released/format-1" / game / "replays.json").read_text())
+    page = visit(write_report([make_run(replays=replays)]))
+    page.press(".player", "End")
+    assert page.inner_text("#replay .caption") == replays[0]["frames"][-1]["caption"]
+    assert "may stop before the last move" in page.inner_text("#replay")

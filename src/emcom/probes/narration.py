@@ -26,7 +26,8 @@ def listeners(game: SteppedGame, channel: Channel, trace: Any, step: int) -> Boo
 
 def describe_move(game: TurnGame, state: PyTree, action: Any) -> str:
     move = game.describe_move(state, action)
-    return f"in secret, {move}" if move and not game.shows_move(state, action) else move
+    hidden = f" (hidden from the other{'s' * (game.agents > 2)})"
+    return move + hidden if move and not game.shows_move(state, action) else move
 
 
 def describe_medium(channel: Channel) -> str:

@@ -15,11 +15,14 @@ from emcom.games.hanabi.game import Hanabi
 from emcom.games.hanabi.rules import JUST_TOLD, Rules, Table, holds, mask_of, worth
 from emcom.games.hanabi.views import prospects
 from emcom.games.hanabi.words import move_names
+from emcom.metrics.intervals import ratio
 from emcom.probes.inquiries.inquiry import Finding, Inquiry, table
 from emcom.probes.sample import in_chunks
 from emcom.training.experiment import Experiment
 
 _CHUNK, _FEWEST = 1024, 50
+_LEAST_GAP = 0.05
+"""The literal belief is approximate, so a smaller gap does not count."""
 
 
 class Hints(NamedTuple):
@@ -43,6 +46,17 @@ def _playability(rules: Rules, tables: Table) -> Float[Array, "turns 2 hand"]:
         return jnp.stack([playable, prospects(rules, table, v1(table), 0, table.hands.cards[1:])[0]])
 
     return jax.vmap(one)(tables)
+
+
+def judge_gap(gaps: Float[np.ndarray, " hints"], episodes: Int[np.ndarray, " hints"]) -> tuple[str, str]:
+    """The 95% interval of the mean gap, and whether it counts. Games are independent, and hints are not."""
+    games = np.unique(episodes, return_inverse=True)[1]
+    totals, counts = np.bincount(games, gaps).tolist(), np.bincount(games).astype(float).tolist()
+    if len(counts) < 2 or not (interval := ratio(totals, counts, paired=True)["ci95"]):
+        return "n/a", "inconclusive"
+    low, high = np.clip(interval, -1, 1)
+    verdict = "yes" if low > _LEAST_GAP else "no" if high <= _LEAST_GAP else "inconclusive"
+    return f"{100 * low:z.1f} to {100 * high:z.1f}", verdict
 
 
 class Conventions(Inquiry):
@@ -85,20 +99,37 @@ class Conventions(Inquiry):
         return {"hint_surplus": float((hints.playable - hints.literal)[tested, card].mean())}
 
     def findings(self) -> list[Finding]:
-        hints: Any = self._hints
-        names, hand, rows = move_names(self.game.rules), self.game.hand, []
-        cards = [*(f"card {slot + 1}" for slot in range(hand)), "newest touched"]
-        for move in self._common_moves():
-            given = hints.moves == move
-            replies, (_, card, tested) = np.bincount(hints.replies[given]) / given.sum(), self._strongest(given)
-            plays_newest = (hints.replies == hand + hints.newest)[given].mean()
-            shares = plays_newest, hints.playable[tested, card].mean(), hints.literal[tested, card].mean()
-            first, truly, literally = (f"{share:.0%}" for share in shares)
-            reply = f"{names[replies.argmax()]} ({replies.max():.0%})"
-            rows.append([names[move], int(given.sum()), reply, first, cards[card], truly, literally])
-        header = ["hint", "uses", "commonest reply", "plays the newest touched", "points to", "playable", "by its word"]
+        if not (common := self._common_moves()):
+            text = f"No hint was given to the next player {2 * _FEWEST} times, which is the least that is measured."
+            return [{"section": "Conventions", "text": text}]
+        header = ["hint", "uses", "commonest reply", "plays the newest touched", "card", "playable", "by its word"]
+        header += ["gap in points", "says more than its word"]
         text = (
-            "What the next player does after each hint, and the card about which the hint says most beyond its word: "
-            "how often that card is playable, and how often it would be if hints meant only what they say."
+            "What the next player does after each hint that it gets. Half of the games choose the card whose chance "
+            "of being playable the hint most understates. The others give how often that card is playable, how often "
+            "it would be if hints meant only what they say, and the 95% interval of the gap. The last column "
+            f"is yes if the whole interval is above {100 * _LEAST_GAP:g} points, and no if none of it is."
         )
-        return [table("Conventions", text, header, rows)] if rows else []
+        some_are_rare = len(common) < self.game.colours + self.game.ranks
+        notes = [
+            f"The other hints have under {2 * _FEWEST} uses each, and are left out." * some_are_rare,
+            "Hints to later players are not counted." * (self.game.agents > 2),
+        ]
+        rows = [self._row(move) for move in common]
+        return [table("Conventions", text, header, rows) | {"note": " ".join(filter(None, notes))}]
+
+    def _row(self, move: int) -> list[Any]:
+        hints: Any = self._hints
+        names, hand, given = move_names(self.game.rules), self.game.hand, hints.moves == move
+        replies, (_, card, tested) = np.bincount(hints.replies[given]) / given.sum(), self._strongest(given)
+        playable, literal = hints.playable[tested, card], hints.literal[tested, card]
+        return [
+            names[move],
+            int(given.sum()),
+            f"{names[replies.argmax()]} ({replies.max():.0%})",
+            f"{(hints.replies == hand + hints.newest)[given].mean():.0%}",
+            f"card {card + 1}" if card < hand else "newest touched",
+            f"{playable.mean():.0%}",
+            f"{literal.mean():.0%}",
+            *judge_gap(playable - literal, hints.episodes[tested]),
+        ]

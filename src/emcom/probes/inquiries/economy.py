@@ -55,7 +55,9 @@ class Abbreviation(Inquiry):
         return {"length_by_rank": correlation or 0.0, "spoken_length": float((said != NOTHING).sum() / len(said))}
 
     def findings(self) -> list[Finding]:
-        text = "Each meaning's message, from the commonest meaning to the rarest."
+        shown, total = len(self._lengths), int(self.game.pool.size)
+        text = "The length of the message for each meaning of training, from the commonest meaning to the rarest."
+        text += f" The ranks are within a random {shown:,} of the {total:,}." * (shown < total)
         return [
             {"section": "Length by frequency", "text": text, "lines": {"": self._lengths}, "axes": ["rank", "symbols"]}
         ]

@@ -8,7 +8,7 @@ from emcom.probes.sample import Sample
 from emcom.training.experiment import Experiment
 
 Finding = dict[str, Any]
-"""An entry of `findings.json`: a `tree`, a map's `cells`, or a `section` with a `table`, `albums` or `lines`."""
+"""An entry of `findings.json`: a `tree`, a map's `cells`, or a `section` with a `text` and what it is about."""
 
 
 class Inquiry:

@@ -9,6 +9,7 @@ from emcom.agents.one_shot.population import is_population
 from emcom.probes.inquiries.inquiry import Finding, Inquiry, table
 from emcom.probes.sample import episode_scores
 from emcom.training.compiling import SAMPLING
+from emcom.training.evaluator import BATCH
 from emcom.training.experiment import Experiment
 
 MOST_MEMBERS = 10
@@ -48,8 +49,13 @@ class Members(Inquiry):
             [f"{score:.2f}" if meets else f"({score:.2f})" for score, meets in zip(*row, strict=True)]
             for row in zip(scores, met, strict=True)
         ]
-        text = "Each speaker's score with each listener." + " Those in brackets never met in training." * (
-            not met.all()
-        )
+        agent = self.sample.experiment.settings.agent
+        text = f"Each speaker's score with each listener, in the same {BATCH:,} rounds."
+        text += " Those in brackets never met in training." * (not met.all())
+        if scores.shape != (agent.speakers, agent.listeners):
+            text += (
+                f" Only the first {len(scores)} of {agent.speakers} speakers and {scores.shape[1]} of "
+                f"{agent.listeners} listeners are measured, here and in the figures that come from this table."
+            )
         header = ["speaker", *(f"listener {at}" for at in range(scores.shape[1]))]
         return [table("Who understands whom", text, header, [[str(at), *row] for at, row in enumerate(cells)])]

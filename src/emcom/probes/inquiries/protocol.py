@@ -34,8 +34,9 @@ class Protocol(Inquiry):
             heard = trace.heard > 0
             clues = np.concatenate([clues, heard], -1)
             names |= dict.fromkeys(_heard_names(signal.length, signal.width), ("no", "yes"))
-        # What is said as an episode ends reaches nobody.
-        said = episode.spoke & np.pad(episode.active[:, 1:].any(2, keepdims=True), [(0, 0), (0, 1), (0, 0)])
+        # What is said as an episode ends reaches nobody, unless talk is within the step.
+        goes_on = np.pad(episode.active[:, 1:].any(2, keepdims=True), [(0, 0), (0, 1), (0, 0)])
+        said = episode.spoke & (goes_on | bool(sample.channel.hops))
         turns = np.nonzero(chooses | said)
         if not len(turns[0]):
             return []
@@ -92,5 +93,6 @@ def fit_tree(
     return {
         "tree": described(0),
         "turns_explained": right.mean(),
+        "commonest_explained": np.mean(deeds[~fitted] == np.bincount(deeds[fitted]).argmax()),
         "episodes_explained": 1 - len(np.unique(tested[~right])) / len(np.unique(tested)),
     }

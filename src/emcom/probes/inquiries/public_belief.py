@@ -66,14 +66,14 @@ class PublicBelief(Inquiry):
     def findings(self) -> list[Finding]:
         steps, values = self._by_turn
         games = np.bincount(steps)
-        means = {
-            name: (np.bincount(steps, each) / games)[games >= min(_FEWEST_GAMES, games[0])]
-            for name, each in values.items()
-        }
+        shown = games >= (fewest := min(_FEWEST_GAMES, games[0]))
+        means = {name: (np.bincount(steps, each) / games)[shown] for name, each in values.items()}
+        caveats = " A turn's mean is over the games that reach it." * int(games[-1] < games[0])
+        caveats += f" Turns that fewer than {fewest} reach are left out." * (not shown.all())
         return [
             {
                 "section": "The public belief",
-                "text": f"Its {measure.replace('_', '-')} for a hidden card, over the turns of {games[0]:,} games.",
+                "text": f"Its mean {measure.replace('_', '-')} for a hidden card, in {games[0]:,} games.{caveats}",
                 "lines": {
                     name.removeprefix(f"{measure}_"): line for name, line in means.items() if name.startswith(measure)
                 },
