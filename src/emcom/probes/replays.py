@@ -1,6 +1,5 @@
 """Has the game draw a few episodes, so that the report never needs the game."""
 
-from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any
 
@@ -32,7 +31,8 @@ Picture = dict[str, Any]
 def draw_replay(game: SteppedGame, channel: Channel, trace: Any, seed: int) -> dict[str, Any] | None:
     """One episode, in the form of `replays.json`: a frame before each step, and one of how it ended."""
     episode, played = trace.episode, int(trace.episode.steps_played)
-    frames, pictures, nothing = [], [], [""] * game.agents
+    frames: list[dict[str, Any]] = []
+    pictures, nothing = [], [""] * game.agents
     for step in range(played):
         turns = zip(episode.messages[step], episode.spoke[step], strict=True)
         said = [_spell(message) if spoke else "" for message, spoke in turns]
@@ -41,13 +41,11 @@ def draw_replay(game: SteppedGame, channel: Channel, trace: Any, seed: int) -> d
             frame = {"step": step + 1, "said": said, "did": _moves(game, trace, step, picture)}
             frames.append(frame | {"caption": picture["caption"] + heard, "shapes": [*picture["shapes"], *arrows]})
             pictures.append(picture)
-    last = None
-    # A game need not be able to draw a state from which nobody plays on, such as a place off its board.
-    with suppress(LookupError):
-        last = game.picture(take(trace.states, -1), nothing)
-    if not (last or pictures):
+    if last := _last_picture(game, trace):
+        pictures.append(last)
+    if not pictures:
         return None
-    first, ending = next(iter(pictures), last), last or {**pictures[-1], "caption": ""}
+    first, ending = pictures[0], last or {**pictures[-1], "caption": ""}
     frames.append({"step": None, "said": nothing, "did": nothing} | {key: ending[key] for key in ("caption", "shapes")})
     key = [first["legend"], *_describe_teams(game, channel)]
     if any(any(frame["said"]) for frame in frames):
@@ -62,6 +60,16 @@ def draw_replay(game: SteppedGame, channel: Channel, trace: Any, seed: int) -> d
         "legend": " ".join(filter(None, key)),
         "frames": frames,
     }
+
+
+def _last_picture(game: SteppedGame, trace: Any) -> Picture | None:
+    try:
+        return game.picture(take(trace.states, -1), [""] * game.agents)
+    except Exception:
+        if trace.episode.steps_played == game.steps:
+            raise
+        # A game need not be able to draw what ended it early, such as a place off its board.
+        return None
 
 
 def _names(game: SteppedGame, picture: Picture) -> list[str]:
