@@ -55,6 +55,13 @@ def test_discrimination_lines_give_rounds_with_the_target_first(tmp_path):
     assert objects.notes[-1].startswith("In 1 round a distractor equals the target")
 
 
+@pytest.mark.parametrize(("encoding", "settings"), [("utf-16", {}), ("cp932", {"encoding": "cp932"})])
+@pytest.mark.parametrize("text", ["0 1;0\n1 1;2\n1 0;2\n", "0 . 1 . 0\n1 . 2 . 1\n", "0 1\n1 2\n2 0\n"])
+def test_lines_are_read_in_any_encoding(tmp_path, text, encoding, settings):
+    (tmp_path / "saved.txt").write_text(f"# 、\n{text}", encoding)
+    assert save_objects(read(tmp_path / "saved.txt", **settings)) == save_objects(read(written(tmp_path, text)))
+
+
 def test_an_attribute_that_never_varies_is_named(tmp_path):
     objects = read(written(tmp_path, "0 7 . 1 7 . 0\n2 7 . 1 7 . 1\n"))
     assert (objects.attribute_names, objects.notes[1]) == (("a1",), "Left out: a2 (the same in every item).")

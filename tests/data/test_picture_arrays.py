@@ -74,6 +74,7 @@ def test_settings_choose_among_the_arrays():
     objects = read(arrays, label="shape", category="family", caption="text", size=16)
     assert objects.attributes.tolist() == [[value, value // 4] for value in CLASSES]
     assert (objects.captions[:2], objects.pictures.shape) == (("0", "1"), (60, 16, 16, 1))
+    assert "The label is in 'shape'." in objects.notes
     assert objects.notes[-1].startswith("Left out: age.")
 
 

@@ -78,7 +78,7 @@ def test_a_test_picture_with_a_copy_in_training_is_not_withheld():
     test = np.concatenate([twice(BLOTS[:5])[5:], twice(BLOTS[70:])])
     objects = read({"x_train": BLOTS[:70], "x_test": test})
     assert (objects.own_split, objects.held_out.tolist()) == (True, [False] * 75 + [True] * 20)
-    assert objects.notes[-1].endswith("Of those, 5 nearly copy a training picture and join it, which leaves 20.")
+    assert "Of those, 5 nearly copy a training picture and join it, which leaves 20." in " ".join(objects.notes)
 
 
 def test_features_are_split_by_their_thumbnails():

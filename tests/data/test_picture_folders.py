@@ -30,11 +30,12 @@ def test_a_folder_in_full(tmp_path):
     root = paint(tmp_path / "in", "pets/cat/1.png", "pets/cat/2.PNG", "pets/dog/1.bmp", "tools/saw/1.png")
     (root / "pets/dog/copy.bmp").write_bytes((root / "pets/dog/1.bmp").read_bytes())
     (root / "pets/cat/2.TXT").write_bytes("\ufeffA cat,\r\nasleep.\r\n".encode())
-    (root / "pets/dog/copy.txt").write_text("A dog.")
+    (root / "pets/dog/copy.txt").write_text("A café dog.", "cp1252")
+    (root / "pets/cat/1.txt").write_text("")
     objects = read(root)
     assert objects.names[2:] == (("pets/dog/1.bmp", "pets/dog/copy.bmp"), ("tools/saw/1.png",))
     assert (objects.labels, objects.categories) == (("cat", "cat", "dog", "saw"), ("pets", "pets", "pets", "tools"))
-    assert objects.captions == ("", "A cat, asleep.", "A dog.", "")
+    assert objects.captions == ("", "A cat, asleep.", "A café dog.", "")
     assert objects.attribute_names == ("class", "category")
     assert objects.value_names == (("cat", "dog", "saw"), ("pets", "tools"))
     assert objects.attributes.tolist() == [[0, 0], [0, 0], [1, 0], [2, 1]]
@@ -193,7 +194,7 @@ def test_too_many_pixels_are_refused_before_decoding(tmp_path, monkeypatch):
         ({}, {}, "holds no pictures .* but nothing"),
         ({"a.csv": b"1"}, {}, "only a.csv"),
         ({"a.png": b""}, {}, r"No picture can be read: a.png \(not a picture\)"),
-        ({"a.png": b"", "a.txt": b"caf\xe9"}, {}, "a.txt is not UTF-8"),
+        ({"a.png": b"", "a.txt": b"\x81\x00\x00"}, {}, "a.txt is not text"),
         ({"a.pgm": b"P2 1 1 9 1\n", "b.pgm": b"P2 1 1 9 1\n"}, {}, "All pictures look the same"),
         ({}, {"label": "kind"}, "data.label would have no effect on a folder"),
         ({}, {"split": "part"}, "data.split names a column"),

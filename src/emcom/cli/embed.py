@@ -9,7 +9,7 @@ from emcom.cli.options import Quiet
 
 
 def embed(
-    source: Annotated[Path, Argument(metavar="SOURCE", help="A folder of pictures, or an IDX, npy or npz file.")],
+    source: Annotated[Path, Argument(metavar="SOURCE", help="A folder of pictures, or an IDX, npy, npz or HDF5 file.")],
     out: Annotated[Path, Option(metavar="FILE", help="The npz file to write.")],
     model: Annotated[
         str | None,

@@ -14,7 +14,8 @@ from emcom.errors import EmcomError
 
 TRAIN_WORDS = ("train", "training")
 TEST_WORDS = ("test", "testing", "valid", "validation", "val", "dev", "eval", "holdout", "heldout")
-ARRAY_SUFFIXES = (".npy", ".npz")
+HDF5_SUFFIXES = (".h5", ".hdf5")
+ARRAY_SUFFIXES = (".npy", ".npz", *HDF5_SUFFIXES)
 MAX_ARRAY_BYTES = 8 * MAX_CELLS
 _MAX_EMPTY_ROWS = 1_000_000
 _BEST_PACKING = 2000  # deflate reaches about 1,000 to 1
@@ -22,6 +23,8 @@ _ARRAY_NAMES = {"": "features", "x": "features", "y": "label"}
 
 
 def load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
+    if path.suffix.lower() in HDF5_SUFFIXES:
+        return _load_hdf5(path)
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
@@ -38,7 +41,7 @@ def load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
     raise EmcomError(f"{path} unpacks to over the limit of {MAX_ARRAY_BYTES / 1e9:g} GB. Use fewer rows.")
 
 
-def load_hdf5(path: Path) -> dict[str, np.ndarray]:
+def _load_hdf5(path: Path) -> dict[str, np.ndarray]:
     """Every dataset by its path. Links are not followed."""
     try:
         import h5py
@@ -51,6 +54,8 @@ def load_hdf5(path: Path) -> dict[str, np.ndarray]:
             if any("pandas_type" in file[name].attrs for name in names):
                 raise ValueError("it is in pandas' own layout")
             found = {name: data for name in names if isinstance(data := file[name], h5py.Dataset)}
+            if not found:
+                raise ValueError("it holds no datasets")
             if sum(data.nbytes for data in found.values()) > MAX_ARRAY_BYTES:
                 raise ValueError(f"it unpacks to over the limit of {MAX_ARRAY_BYTES / 1e9:g} GB")
             for name, data in found.items():

@@ -36,7 +36,7 @@ def embed(source: Any, out: str | Path, *, model: str | Path = DEFAULT_MODEL, qu
     """Writes the features of pictures to a file that `train` takes as its data.
 
     Args:
-        source: A folder of pictures, an IDX, npy or npz file, or arrays.
+        source: A folder of pictures, an IDX, npy, npz or HDF5 file, or arrays.
         out: The npz file to write, which must not exist yet.
         model: An image model: its name on the Hugging Face hub, or a folder.
         quiet: Show no progress.

@@ -10,7 +10,7 @@ from jaxtyping import Float64
 
 from emcom.data.delimited import SAMPLE_ROWS
 from emcom.data.egg.rounds import objects_from_rounds
-from emcom.data.files import open_text
+from emcom.data.files import filled_lines
 from emcom.data.objects import Objects
 from emcom.data.table_objects import objects_from_table
 from emcom.data.tables import NUMBER
@@ -27,15 +27,19 @@ _EXAMPLES = {_ROUND: "1 0 2 . 1 1 0 . 1", _LABELLED: "0 1 0.5;2", _PLAIN: "2 1 0
 # Dates, rows of decimals such as `1.5 2.5`, and numbers such as `12 500;3` can match the above by chance.
 _TABLE_ROW = re.compile(r"[\d.]+|\d+(?:\.\d*)?(?: \d+(?:\.\d*)?)*|-?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)? ?[;,\t].*")
 _COMMENT = re.compile(r"#(?!(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?|N/A).*")  # but not a spreadsheet's errors
-_LONGEST_LINE = 2**22
 
 
 def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Objects | None:
     """None for any other file."""
-    form = _form(path) if path.is_file() and not (settings.header or settings.size) else None
+    form = (
+        _form(path, settings.encoding)
+        if path.is_file() and not (settings.header or settings.size or settings.sheet)
+        else None
+    )
     if form is None:
         return None
-    numbers, values, last = _parse(path, form)
+    numbers, values, last = _parse(path, form, settings.encoding)
+    settings = settings.model_copy(update={"encoding": None})
     if form is _PLAIN:
         return objects_from_table(np.column_stack([values[:, 0], last]), settings, holdout)
     if form is _LABELLED:
@@ -51,24 +55,22 @@ def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Ob
     return objects_from_rounds(values, last.astype(int), settings, holdout)
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
     """The numbered lines that hold something besides a comment."""
-    with open_text(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
-            # A spreadsheet adds quotes, and separators for its empty cells.
-            text = _COMMENT.sub("", line).replace('"', "").strip().strip(";, \t")
-            if text and not text.startswith("```"):
-                yield number, text
+    for number, line in filled_lines(path, encoding, []):
+        # A spreadsheet adds quotes, and separators for its empty cells.
+        if (text := _COMMENT.sub("", line).replace('"', "").strip(";, \t")) and not text.startswith("```"):
+            yield number, text
 
 
 def _spaced(line: str) -> str:
     return " ".join(line.split())
 
 
-def _form(path: Path) -> re.Pattern[str] | None:
+def _form(path: Path, encoding: str | None) -> re.Pattern[str] | None:
     """The form that most of the first lines have."""
     try:
-        written = [line for _, line in islice(numbered_lines(path), SAMPLE_ROWS)]
+        written = [line for _, line in islice(numbered_lines(path, encoding), SAMPLE_ROWS)]
     except EmcomError:
         return None  # the file may be Parquet or IDX, and otherwise the reader of tables says what is wrong
     if _mostly(_MISLABELLED, written):
@@ -78,7 +80,7 @@ def _form(path: Path) -> re.Pattern[str] | None:
         )
     sample = list(map(_spaced, written))
     if sample and all(_PLAIN.fullmatch(line) and " " in line for line in sample):
-        return None if _is_table(path, len(sample[0].split())) else _PLAIN
+        return None if _is_table(path, encoding, len(sample[0].split())) else _PLAIN
     return next((form for form in (_ROUND, _LABELLED) if _mostly(form, sample)), None)
 
 
@@ -89,10 +91,9 @@ def _mostly(form: re.Pattern[str], sample: list[str]) -> bool:
     return form is _ROUND or not any(_is_header(line, form) for line in sample[: sample.index(fitting[0])])
 
 
-def _is_table(path: Path, width: int) -> bool:
+def _is_table(path: Path, encoding: str | None, width: int) -> bool:
     """Whether plain items stand alone, or under a comment that names their columns."""
-    with open_text(path) as file:
-        text = file.read()
+    text = "\n".join(line for _, line in filled_lines(path, encoding, []))
     above = re.findall(r"\A(?:\s*#(.*))*", text)[0]
     return len(above.split()) == width or not re.search('[#";,]', text)
 
@@ -110,13 +111,13 @@ def _is_header(line: str, form: re.Pattern[str]) -> bool:
 
 
 def _parse(
-    path: Path, form: re.Pattern[str]
+    path: Path, form: re.Pattern[str], encoding: str | None
 ) -> tuple[list[int], Float64[np.ndarray, "lines items values"], Float64[np.ndarray, " lines"]]:
     """The number of each line, its items, and the number that ends it."""
     numbers: list[int] = []
     rows: list[np.ndarray] = []
     last, shape = [], None
-    for number, line in dropwhile(lambda numbered: _is_title(numbered[1]), numbered_lines(path)):
+    for number, line in dropwhile(lambda numbered: _is_title(numbered[1]), numbered_lines(path, encoding)):
         if not form.fullmatch(line := _spaced(line)):
             raise EmcomError(
                 f"{path}, line {number}: '{line[:40]}' is not in the form of the other lines, which is like "

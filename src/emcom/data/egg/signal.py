@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float32
 
-from emcom.data.arrays import load_hdf5
+from emcom.data.arrays import load_arrays
 from emcom.data.class_objects import objects_from_features
 from emcom.data.egg.pickles import MAX_PICKLE_BYTES, unpickle_values
 from emcom.data.files import existing_file
@@ -40,7 +40,7 @@ def objects_from_signal_folder(folder: Path, settings: DataSettings, holdout: fl
 
 
 def _features(path: Path) -> Float32[np.ndarray, "rows dims"]:
-    data = next(iter(load_hdf5(path).values()), np.empty(0))
+    data = next(iter(dict(load_arrays(path)).values()))
     if data.ndim != 2 or data.dtype.kind not in "iuf" or not data.size:
         raise EmcomError(f"{path} starts with no matrix of numbers. Save one with a row for each picture.")
     return data.astype(np.float32, copy=False)

@@ -10,10 +10,10 @@ from emcom.data.arrays import as_array, join_splits
 from emcom.data.columns import FEW_VALUES, Categories, as_categories, finite_numbers
 from emcom.data.features import chunks
 from emcom.data.merging import RowFacts
+from emcom.data.names import listed
 from emcom.data.pictures.albums import Album, check_room
 from emcom.data.pictures.levels import Levels
 from emcom.data.roles import resolve_names
-from emcom.data.table_notes import some
 from emcom.data.table_objects import read_split
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
@@ -46,8 +46,7 @@ def array_album(source: Any, settings: DataSettings) -> Album | None:
         return None
     fix = "Remove it, or add --set data.read_as=table."
     settings.refuse_all_but(*USUAL_NAMES, "size", "read_as", source="an array of pictures", fix=fix)
-    facts, unused = array_facts(arrays, len(pictures), settings)
-    notes = (f"Left out: {some(unused)}. To choose the classes, --set data.label.",) if unused else ()
+    facts, notes = array_facts(arrays, len(pictures), settings)
     levels = Levels.of(low, high)
     return Album(_as_bytes(pictures, levels), facts, (*levels.notes(), *notes))
 
@@ -102,7 +101,7 @@ def _as_bytes(
 
 
 def array_facts(arrays: Mapping[str, np.ndarray], rows: int, settings: DataSettings) -> tuple[RowFacts, list[str]]:
-    """What the arrays beside the pictures say of each, and the names of those that are not used."""
+    """What the arrays beside the pictures say of each, and notes on which are used."""
     settings = resolve_names(settings, arrays)
     chosen = {}
     for key, usual in USUAL_NAMES.items():
@@ -119,7 +118,10 @@ def array_facts(arrays: Mapping[str, np.ndarray], rows: int, settings: DataSetti
         captions=texts.get("caption"),
         is_test=read_split(chosen["split"], _categories(texts["split"])) if "split" in chosen else None,
     )
-    return facts, [name for name in arrays if name not in chosen.values()]
+    notes = [f"The {key} is in '{name}'." for key, name in chosen.items()]
+    if unused := [name for name in arrays if name not in chosen.values()]:
+        notes.append(f"Left out: {listed(unused)}. To choose the classes, --set data.label.")
+    return facts, notes
 
 
 def _categories(texts: list[str]) -> Categories:
