@@ -35,7 +35,7 @@ def test_a_topsim_far_below_zero_is_not_luck():
     found = analyze(*zip(*product("pqrst", "abcde"), strict=True))
     assert found.metrics["topsim"] == pytest.approx(-0.2)
     assert found.metrics["topsim_p"] < 0.02
-    assert "It is lower than luck gives (two-sided Mantel p" in reading("topsim", found)
+    assert "It is lower than shuffling gives (two-sided Mantel p" in reading("topsim", found)
 
 
 def test_repeats_of_arbitrary_names_are_no_evidence_of_structure():
@@ -52,13 +52,13 @@ def test_repeats_of_arbitrary_names_are_no_evidence_of_structure():
 def test_a_compositional_language_passes_every_test():
     meanings = MEANINGS.repeat(5, 0)
     found = analyze(meanings + np.array([[0, 4]]), meanings, quick=True)
-    assert all("It is higher than luck gives" in reading(name, found) for name in ("topsim", "posdis", "bosdis"))
+    assert all("It is higher than shuffling gives" in reading(name, found) for name in ("topsim", "posdis", "bosdis"))
 
 
 @pytest.mark.parametrize(
     ("ps", "words"),
     [
-        ([0.01] * 5, "higher than luck gives in 5 of 5"),
+        ([0.01] * 5, "higher than shuffling gives in 5 of 5"),
         ([0.001, 0.6], "in 1 of 2"),
         ([0.04] + [0.5] * 19, UNDECIDED),
         ([0.04] * 8 + [0.5] * 12, "in 8 of 20"),
@@ -114,7 +114,7 @@ def test_a_dictionary_saved_by_0_3_0_claims_nothing():
     found = Analysis.from_dict(json.loads(saved.read_text())[0] | {"dictionary": entries})
     page = language_section({"seed 0": found})
     assert ([one["value"] for one in found.undecided], found.dictionary) == (["strong"], [])
-    assert [words for words in (">means<", "col = weak", "than luck gives") if words in page] == []
+    assert [words for words in (">means<", "col = weak", "than shuffling gives") if words in page] == []
     assert all(words in page for words in ("col = strong", "loses 1 weak pairing", "emcom resume"))
     assert Analysis.from_json(found.to_json()) == found
 

@@ -37,8 +37,8 @@ def metric_conclusion(name: str, tests: Sequence[PermutationTest]) -> str:
             evidence += f", where it is {tests[0]['value']:z.3f}"
     if not _beyond_luck([test["p"] for test in tests]):
         question = "differs from what" if two_sided else "is higher than"
-        return f"The evidence does not decide whether it {question} luck gives ({evidence})."
-    found = " and ".join(f"{side} than luck gives{where[side]}" for side, count in sides.items() if count)
+        return f"The evidence does not decide whether it {question} shuffling gives ({evidence})."
+    found = " and ".join(f"{side} than shuffling gives{where[side]}" for side, count in sides.items() if count)
     rest = " The others are undecided." if len(passed) < len(tests) else ""
     if two_sided and not any(test["by_meaning"] for test in tests):
         rest += " All meanings are equally far apart, so this only concerns whether equal meanings get like messages."

@@ -112,7 +112,7 @@ def dictionary_parts(analysis: Analysis) -> list[tuple[str, list[DictionaryEntry
     ]
     none = (
         "Every message is the same, so no symbol marks anything."
-        if analysis.metrics["lexicon_size"] == 1
+        if analysis.metrics.get("lexicon_size") == 1
         else _NO_ENTRIES
     )
     return [part for part in parts if part[1]] or [(none, [], "")] * tested
