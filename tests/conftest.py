@@ -55,6 +55,14 @@ def pytest_runtest_makereport(item):
     return refuse_missing_library((yield), item.config)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_record_of_trust(tmp_path_factory):
+    """Keeps the tests, and the commands that they start, out of the user's record of trained code."""
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("user-data")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Outside data sets, kept beside the checkout."""

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import ray
@@ -116,7 +117,8 @@ def test_a_ray_sweep_outlives_its_driver_and_a_node(home, one_by_one, own_ray, s
             assert cluster.address.startswith("127.0.0.1:")
 
             words = ["reproduce", home / "study.toml", "--on=ray", f"--address={cluster.address}", "--out", tmp_path]
-            driver = subprocess.Popen([sys.executable, "-m", "emcom", *words], env=os.environ | {"PYTHONPATH": home})
+            path = os.pathsep.join([str(home), str(Path(emcom.__file__).parents[1])])
+            driver = subprocess.Popen([sys.executable, "-m", "emcom", *words], env=os.environ | {"PYTHONPATH": path})
             try:
                 done = [tmp_path / name / "summary.json" for name in ("first", "second")]
                 wait_until(lambda: len(held(home)) == 2 and all(map(os.path.exists, done)), driver.poll)
@@ -248,8 +250,21 @@ def test_only_a_run_without_a_live_job_gets_another(slurm, command, tmp_path, mo
     assert states_after("resume", out) == ["CANCELLED", "PENDING", "PENDING"]
 
 
-def test_a_job_that_times_out_is_saved_requeued_and_resumed(home, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(home))
+def test_no_new_job_can_find_a_strangers_pickle(slurm, command, tmp_path, monkeypatch):
+    monkeypatch.setattr(SlurmPlace, "collect", lambda _: signal.raise_signal(signal.SIGINT) or ())
+    jobs = tmp_path / "out" / "slurm.jobs"
+    command(*RATES, "--on=slurm", "--out", jobs.parent)
+    # The folder claims a job that Slurm has yet to number, and has its pickle and its log ready.
+    (jobs / "learning_rate=0.01.job.json").write_text('"4"')
+    (jobs / "4_submitted.pkl").write_bytes(b"not emcom's")
+    (jobs / "4_0_log.out").symlink_to(slurm)
+    submitit.SlurmJob.watcher.clear()
+    assert command("resume", jobs.parent, "--on=slurm")[0] == 130
+    assert sorted(path.name for path in jobs.glob("*.pkl")) == ["2_submitted.pkl", "3_submitted.pkl"]
+    assert not (jobs / "4_0_log.out").is_symlink()
+
+
+def test_a_job_that_times_out_is_saved_requeued_and_resumed(home, tmp_path):
     forget_held(home)
     (home / "open").touch()
     changes = {"game.kind": "gated_game:Gated", "train.keep_every": 100, "train.checkpoint_every": 10**6}

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 class Run:
     """A run folder, with its results and its agents."""
 
-    def __init__(self, folder: RunFolder) -> None:
-        self.folder = folder
+    def __init__(self, folder: RunFolder, *, trust: bool = False) -> None:
+        self.folder, self.trust = folder, trust
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -67,11 +67,9 @@ class Run:
     @cached_property
     def experiment(self) -> "Experiment":
         """The run's game, channel and learner."""
-        from emcom.training.compiling import use_compile_cache
-        from emcom.training.restore import load_experiment
+        from emcom.api.opening import open_experiment
 
-        use_compile_cache()
-        return load_experiment(self.folder)
+        return open_experiment(self.folder, trust=self.trust)
 
     def evaluate(self, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Scores the latest weights, perhaps in a changed game, in the shape of `summary`. Writes nothing."""
@@ -102,15 +100,19 @@ class Run:
         `callback` and `tensorboard` are as in `train`, and get the points after that checkpoint.
         """
         from emcom.api.finishing import finish
+        from emcom.api.opening import open_experiment
         from emcom.api.progress import say
         from emcom.settings.sections import TrainSettings
         from emcom.settings.validation import validate_section
         from emcom.training.checkpoint import read_checkpoint
+        from emcom.training.restore import kept_code
 
         trackers = Trackers(callback, tensorboard)
         with self.folder.lock():
             # Another process may have moved the run on since it was opened.
             self.folder = folder = RunFolder.open(self.path)
+            # Before the lines below say anything that a refusal would make untrue.
+            kept_code(folder).check(trust=self.trust)
             if folder.summary_path.exists() and not folder.checkpoint_path.exists():
                 raise EmcomError(f"{self.path} has results but no checkpoint to go on from. Restore it, or train anew.")
             if (updates := plain(updates)) is not None:
@@ -121,8 +123,7 @@ class Run:
                 self.settings["train"]["updates"] = updates
             if folder.results_are_current:
                 say("This run has had all its updates. --updates gives it a new total.", quiet=quiet)
-            vars(self).pop("experiment", None)
-            experiment = self.experiment
+            self.experiment = experiment = open_experiment(folder, trust=self.trust, to_train=True)
             write_json(folder.info_path, folder.info)
             finish(experiment, folder, quiet=quiet, trackers=trackers)
         return self
@@ -214,9 +215,12 @@ class Run:
         return write_report(self, out=out)
 
 
-def load(path: str | Path) -> Run:
-    """Opens a run folder."""
-    return Run(RunFolder.open(path))
+def load(path: str | Path, *, trust: bool = False) -> Run:
+    """Opens a run folder.
+
+    Code that it names is run only if you trained it on this machine, or with `trust`. Its results need no code.
+    """
+    return Run(RunFolder.open(path), trust=trust)
 
 
 def resume(
@@ -226,14 +230,15 @@ def resume(
     quiet: bool = False,
     callback: Callback | None = None,
     tensorboard: str | Path | None = None,
+    trust: bool = False,
 ) -> Run:
     """Short for `load(path).resume(updates)`."""
-    return load(path).resume(updates, quiet=quiet, callback=callback, tensorboard=tensorboard)
+    return load(path, trust=trust).resume(updates, quiet=quiet, callback=callback, tensorboard=tensorboard)
 
 
-def evaluate(path: str | Path, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def evaluate(path: str | Path, set: Mapping[str, Any] | None = None, *, trust: bool = False) -> dict[str, Any]:
     """Short for `load(path).evaluate(set)`."""
-    return load(path).evaluate(set)
+    return load(path, trust=trust).evaluate(set)
 
 
 def write_report(*runs: Run | str | Path, out: str | Path | None = None) -> Path:

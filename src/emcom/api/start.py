@@ -13,6 +13,9 @@ from typing import TYPE_CHECKING, Any
 from emcom.api.libraries.tracking import Callback, Trackers
 from emcom.api.run import Run
 from emcom.errors import EmcomError
+from emcom.plugins.code import Code
+from emcom.runs.code import code_entry, vouch_for
+from emcom.runs.fingerprints import data_sha256
 from emcom.runs.folder import RunFolder
 from emcom.settings.data import DataSettings
 from emcom.settings.relevance import in_use
@@ -40,13 +43,20 @@ class Plan:
     start: bytes | None = None
     """The weights to start from."""
 
+    def vouch(self) -> None:
+        """From now on, this user may open a run of this code and these settings without `trust`."""
+        vouch_for(flatten_changes(self.info["settings"]), self.experiment.code)
+
     def carry_out(self, out: Path, *, quiet: bool, trackers: Trackers | None = None) -> Run:
         from emcom.api.finishing import finish
         from emcom.api.progress import say
         from emcom.data.objects import save_objects
 
-        table = self.experiment.objects if self.info["data"] else None
-        folder = RunFolder.create(out, self.info, save_objects(table) if table else None, self.start)
+        table = self.experiment.table
+        self.vouch()
+        folder = RunFolder.create(
+            out, self.info, save_objects(table) if table else None, self.start, self.experiment.code
+        )
         with folder.lock():
             for note in self.info["about"]["notes"]:
                 say(note, quiet=quiet)
@@ -67,6 +77,7 @@ def train(
     quiet: bool = False,
     callback: Callback | None = None,
     tensorboard: str | Path | None = None,
+    trust: bool = False,
 ) -> Run:
     """Trains a recipe, evaluates it under the controls, and writes a run folder with its report.
 
@@ -81,11 +92,14 @@ def train(
         quiet: Show no progress.
         callback: Is called with each point of the curves: the seed, the update and a dictionary of metrics.
         tensorboard: A folder for TensorBoard logs, which several runs may share.
+        trust: Run the game of the run that `agent.start` names, though you did not train it here.
     """
     trackers = Trackers(callback, tensorboard)
     if out is not None:
         RunFolder.check_free(out)
-    plan = plan_run(recipe, data=data, seeds=seed_list(seeds, seed), updates=updates, preset=preset, set=set)
+    plan = plan_run(
+        recipe, data=data, seeds=seed_list(seeds, seed), updates=updates, preset=preset, set=set, trust=trust
+    )
     folder = unused_folder(plan.info["recipe"]) if out is None else Path(out)
     return plan.carry_out(folder, quiet=quiet, trackers=trackers)
 
@@ -100,6 +114,7 @@ def plan_run(
     set: Mapping[str, Any] | None,
     tables: dict[Any, "Objects"] | None = None,
     starts_later: bool = False,
+    trust: bool = False,
 ) -> Plan:
     """`tables` keeps what was read from `data`, for callers that plan several runs on it.
 
@@ -116,9 +131,14 @@ def plan_run(
     from emcom.training.inheritance import starting_weights
     from emcom.training.own_parts import check_own_parts
     from emcom.training.size import check_size
+    from emcom.training.subclasses import own_code
 
-    table = None if data is None else _read_table(resolved, data, {} if tables is None else tables)
-    experiment = Experiment.build(resolved.settings, table)
+    if (code := own_code(resolved.settings)).parents:
+        resolved = resolve(recipe, preset, changes, parents=code.parents)
+        # The parents' tuning may name other parts.
+        code = own_code(resolved.settings)
+    table = None if data is None else _read_table(resolved, code, data, {} if tables is None else tables)
+    experiment = Experiment.build(resolved.settings, table, code)
     if not experiment.is_built_in:
         # Trying them builds the weights, which must fit first.
         check_size(experiment, len(seeds))
@@ -131,7 +151,11 @@ def plan_run(
         section, name = key.split(".")
         settings[section].pop(name, None)
     source = resolved.settings.agent.start
-    start = starting_weights(experiment, seeds, RunFolder.open(source)) if source and not starts_later else None
+    start = (
+        starting_weights(experiment, seeds, RunFolder.open(source), trust=trust)
+        if source and not starts_later
+        else None
+    )
     for section, name in _PATHS:
         if name in settings[section]:
             settings[section][name] = Path(settings[section][name]).resolve().name
@@ -144,17 +168,19 @@ def plan_run(
         "seeds": seeds,
         "settings": settings,
         "data": data_name(data),
-        **environment(),
+        **provenance(experiment),
         "about": experiment.about(),
     }
     return Plan(experiment, info, start)
 
 
-def environment() -> dict[str, Any]:
+def provenance(experiment: "Experiment") -> dict[str, Any]:
+    """What `run.json` holds of the data, the code, the libraries and the device."""
     import jax
 
     versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
-    return {"versions": versions, "device": jax.devices()[0].device_kind}
+    hashes = ({"data_sha256": data_sha256(experiment.table)} if experiment.table else {}) | code_entry(experiment.code)
+    return hashes | {"versions": versions, "device": jax.devices()[0].device_kind}
 
 
 def data_name(data: Any) -> str | None:
@@ -164,18 +190,18 @@ def data_name(data: Any) -> str | None:
     return Path(data).name if isinstance(data, str | os.PathLike) else type(data).__name__
 
 
-def _read_table(recipe: Recipe, data: Any, tables: dict[Any, "Objects"]) -> "Objects":
+def _read_table(recipe: Recipe, code: Code, data: Any, tables: dict[Any, "Objects"]) -> "Objects":
     from emcom.data.sources import read_objects
     from emcom.games.data_game import DataGame
     from emcom.games.registry import game_class, game_settings
 
     game = recipe.settings.game
-    if not issubclass(game_type := game_class(game["kind"]), DataGame):
+    if not issubclass(game_type := game_class(recipe.settings.named("game.kind"), code), DataGame):
         raise EmcomError(f"The game '{game['kind']}' takes no --data. Train referential or reconstruction on it.")
     for name in GENERATED:
         if f"game.{name}" in recipe.changed:
             raise EmcomError(f"game.{name} would have no effect: the data give the objects. Remove it.")
-    reading = recipe.settings.data, game_settings(game)["holdout"]
+    reading = recipe.settings.data, game_settings(game, game_type)["holdout"]
     if reading[0] != reading[0].of_rows() and not game_type.takes_descriptions:
         raise EmcomError("Descriptions would have no effect: only the multimodal game reads them. Remove them.")
     if reading not in tables:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from emcom.api.run import Run
-from emcom.api.start import Plan, environment, unused_folder
+from emcom.api.start import Plan, provenance, unused_folder
 from emcom.core.game import OneShotGame
 from emcom.errors import EmcomError
 from emcom.settings.relevance import in_use
@@ -26,10 +26,11 @@ def teach(run: Run, updates: int, out: str | Path | None, *, quiet: bool) -> Run
         raise EmcomError(f"Every seed of {run.path} diverged, so there is no language to teach.")
     lesson = {"agent.start": run.path.resolve().name, "agent.inherits": "speaker", "agent.frozen": "speaker"}
     length = {"train.updates": updates, "train.eval_every": max(updates // _POINTS, 1), "train.cross_play": False}
-    settings = settings_from(flatten_changes(run.settings) | _ONE_PAIR_FOR_GOOD | lesson | length)
-    experiment = Experiment.build(settings, run.experiment.objects)
+    code, table = run.experiment.code, run.experiment.table
+    settings = settings_from(flatten_changes(run.settings) | _ONE_PAIR_FOR_GOOD | lesson | length, code.parents)
+    experiment = Experiment.build(settings, table, code)
     recorded = {section: values for section, values in in_use(settings).items() if section in run.settings}
     info = {key: value for key, value in run.folder.info.items() if key != "format"}
-    info |= {"seeds": seeds, "settings": recorded, "about": experiment.about(), **environment()}
-    plan = Plan(experiment, info, starting_weights(experiment, seeds, run.folder))
+    info |= {"seeds": seeds, "settings": recorded, "about": experiment.about(), **provenance(experiment)}
+    plan = Plan(experiment, info, starting_weights(experiment, seeds, run.folder, trust=run.trust))
     return plan.carry_out(unused_folder(f"{info['recipe']}-taught") if out is None else Path(out), quiet=quiet)

@@ -9,13 +9,18 @@ from emcom.channels.channel import Channel
 from emcom.channels.faults import Faults
 from emcom.channels.signals import Bits, GatedVector, Sequence, Signal, Symbols, Vector
 from emcom.core.samplers import EpsilonGreedy, Gaussian, Greedy, GumbelSoftmax, Sampler, Softmax
-from emcom.plugins import built, load_plugin
+from emcom.plugins.code import NO_CODE, Code
+from emcom.plugins.faults import built
+from emcom.plugins.names import is_plugin
 from emcom.settings.numbers import Schedule
 from emcom.settings.relevance import in_use
 from emcom.settings.sections import AUDIENCES, Settings
 
+SAMPLERS = {"gumbel": GumbelSoftmax, "reinforce": Softmax, "dru": Gaussian, "q": EpsilonGreedy, "direct": Greedy}
+"""The estimator that a subclass of each sampler counts as."""
 
-def build_channel(settings: Settings) -> Channel:
+
+def build_channel(settings: Settings, code: Code = NO_CODE) -> Channel:
     # Any number here may be a schedule, which the compiled program turns into its value.
     channel: Any = settings.channel
     epsilon: Any = settings.learner.epsilon
@@ -42,7 +47,10 @@ def build_channel(settings: Settings) -> Channel:
         "fixed": (Greedy(), None),
         "vq": (Greedy(), None),
     }
-    sampler, credit = estimators.get(channel.estimator) or _own_estimator(channel)
+    sampler, credit = estimators.get(channel.estimator, (Greedy(), None))
+    if is_plugin(name := settings.named("channel.estimator")):
+        own = code.load(name, "estimator", Sampler)
+        sampler, credit = _own_sampler(own, name, dict(channel) | vars(sampler)), getattr(own, "credit", credit)
     in_medium = channel.estimator != "dru" and channel.noise != 0
     cost = 0.0 if channel.signal == "symbol" else channel.cost
     learns = channel.learned_temperature and isinstance(sampler, GumbelSoftmax)
@@ -55,18 +63,16 @@ def build_channel(settings: Settings) -> Channel:
         "audience": audience,
         "faults": Faults(*(getattr(channel, name) if used.get(name) else None for name in Faults._fields)),
         "test": {name: chance or None for name, chance in used.get("test", {}).items()} or None,
-        "medium": channel.medium and load_plugin(channel.medium, "medium"),
+        "medium": channel.medium and code.load(channel.medium, "medium"),
         "code_size": used.get("code_size", 0),
     }
     return Channel(signal, sampler, credit, cost, noise, learns_temperature=learns, **medium)
 
 
-def _own_estimator(channel: Any) -> tuple[Sampler, str | None]:
-    """Its fields are filled from the channel's settings of the same names."""
-    sampler = load_plugin(channel.estimator, "estimator", Sampler)
-    names = [field.name for field in dataclasses.fields(sampler) if field.name in type(channel).model_fields]
-    given = {name: getattr(channel, name) for name in names}
-    return built(sampler, channel.estimator, "its fields", **given), getattr(sampler, "credit", None)
+def _own_sampler(sampler: type, name: str, values: dict[str, Any]) -> Sampler:
+    """Its fields are filled from the channel's settings, and its parent's fields, of the same names."""
+    given = {field.name: values[field.name] for field in dataclasses.fields(sampler) if field.name in values}
+    return built(sampler, name, "its fields", **given)
 
 
 def _scaled(number: float | Schedule, factor: float) -> Any:

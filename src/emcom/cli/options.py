@@ -22,5 +22,6 @@ Address = Annotated[
     str | None, Option(metavar="HOST:PORT", help="The Ray cluster. By default RAY_ADDRESS, or one started here.")
 ]
 Slurm = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="An option for each Slurm job. Repeatable.")]
+Trust = Annotated[bool, Option("--trust", help="Run code that a folder names, though you did not train it here.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]

@@ -21,6 +21,7 @@ from emcom.cli.options import (
     RunPath,
     Seeds,
     Slurm,
+    Trust,
     Updates,
 )
 from emcom.cli.studies import close_sweep, place_options
@@ -42,6 +43,7 @@ def train(
     changes: Changes = None,
     out: Out = None,
     tensorboard: TensorBoard = None,
+    trust: Trust = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -58,6 +60,7 @@ def train(
         out=out,
         tensorboard=tensorboard,
         quiet=quiet,
+        trust=trust,
     )
     _close(run, as_json)
 
@@ -69,6 +72,7 @@ def resume(
     address: Address = None,
     slurm: Slurm = None,
     tensorboard: TensorBoard = None,
+    trust: Trust = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -78,17 +82,18 @@ def resume(
     if not is_sweep(folder):
         if on != "local" or address or slurm:
             raise emcom.EmcomError(f"--on, --address and --slurm are for sweeps, and {folder} is none. Leave them out.")
-        _close(emcom.resume(folder, updates, tensorboard=tensorboard, quiet=quiet), as_json)
+        _close(emcom.resume(folder, updates, tensorboard=tensorboard, quiet=quiet, trust=trust), as_json)
     elif updates is not None or tensorboard:
         option = "--tensorboard logs" if updates is None else "--updates extends"
         raise emcom.EmcomError(f"{option} one run, but {folder} is a sweep. Name a run inside it.")
     else:
-        close_sweep(emcom.load_sweep(folder).resume(quiet=quiet, **place_options(on, address, slurm)), as_json)
+        sweep = emcom.load_sweep(folder, trust=trust)
+        close_sweep(sweep.resume(quiet=quiet, **place_options(on, address, slurm)), as_json)
 
 
-def evaluate(folder: RunPath, changes: Changes = None, as_json: Json = False) -> None:
+def evaluate(folder: RunPath, changes: Changes = None, trust: Trust = False, as_json: Json = False) -> None:
     """Score a run's agents, also in a changed game."""
-    run = emcom.load(folder)
+    run = emcom.load(folder, trust=trust)
     _print_summary(run, run.evaluate(parse_assignments(changes or [])), as_json)
 
 

@@ -30,6 +30,7 @@ def sweep(
     address: options.Address = None,
     slurm: options.Slurm = None,
     out: options.Out = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -46,7 +47,7 @@ def sweep(
         "preset": preset,
     }
     where = place_options(on, address, slurm)
-    close_sweep(emcom.sweep(recipe, axes, set=fixed, out=out, quiet=quiet, **where, **training), as_json)
+    close_sweep(emcom.sweep(recipe, axes, set=fixed, out=out, quiet=quiet, trust=trust, **where, **training), as_json)
 
 
 def reproduce(
@@ -59,12 +60,15 @@ def reproduce(
     address: options.Address = None,
     slurm: options.Slurm = None,
     out: options.Out = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Run a study and test its claims."""
     where = place_options(on, address, slurm)
-    done = emcom.reproduce(study, preset=preset, seeds=seeds, updates=updates, data=data, out=out, quiet=quiet, **where)
+    done = emcom.reproduce(
+        study, preset=preset, seeds=seeds, updates=updates, data=data, out=out, quiet=quiet, trust=trust, **where
+    )
     close_sweep(done, as_json)
 
 

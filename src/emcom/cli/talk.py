@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from emcom.cli.options import KeptUpdate, RunPath
+from emcom.cli.options import KeptUpdate, RunPath, Trust
 
 
 def talk(
@@ -15,6 +15,7 @@ def talk(
     seed: Annotated[int | None, Option(metavar="N", help="Whose agents. By default, the first seed's.")] = None,
     update: KeptUpdate = None,
     seat: Annotated[str | None, Option(metavar="NAME|N", help="In a game of turns: yours. By default, 1.")] = None,
+    trust: Trust = False,
 ) -> None:
     """Try messages on a listener, hear a speaker, or take a seat in a dialogue or in Hanabi."""
     import emcom
@@ -26,7 +27,7 @@ def talk(
         for line in lines:
             print(printable(line), flush=True)
 
-    run, typed = emcom.load(folder), sys.stdin.isatty()
+    run, typed = emcom.load(folder, trust=trust), sys.stdin.isatty()
     plays = seat is not None or isinstance(run.experiment.game, TurnGame)
     agents = run.sit(seat, seed, update) if plays else conversation(run.probe(seed, update))
     if typed:

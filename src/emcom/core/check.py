@@ -15,7 +15,7 @@ from emcom.core.game import Continuous, Discrete, Game, OneShotGame, SteppedGame
 from emcom.core.rollout import advance
 from emcom.core.samplers import any_legal
 from emcom.errors import EmcomError
-from emcom.plugins import fault_in_own_code
+from emcom.plugins.faults import fault_in_own_code
 
 _EPISODES, _TRACES = 64, 4
 

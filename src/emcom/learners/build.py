@@ -18,7 +18,9 @@ from emcom.learners.replay import Replay
 from emcom.learners.supervised import Supervised
 from emcom.learners.temporal_difference import TemporalDifference
 from emcom.metrics.captions import CaptionModel
-from emcom.plugins import built, is_plugin, load_plugin
+from emcom.plugins.code import NO_CODE, Code
+from emcom.plugins.faults import built
+from emcom.plugins.names import is_plugin
 from emcom.settings.relevance import is_on, unmet_need
 from emcom.settings.sections import Settings
 
@@ -33,7 +35,12 @@ LEARNERS: dict[str, type[Learner]] = {
 
 
 def build_learner(
-    settings: Settings, game: Game, channel: Channel, captions: CaptionModel | None, pattern: Any = None
+    settings: Settings,
+    game: Game,
+    channel: Channel,
+    captions: CaptionModel | None,
+    pattern: Any = None,
+    code: Code = NO_CODE,
 ) -> Learner:
     values = dict(settings.learner)
     values["prior"] = captions.log_chances if captions else None
@@ -45,18 +52,16 @@ def build_learner(
     if unmet_need(settings, "learner.loss"):
         values["loss"] = "cross-entropy"
 
-    values["losses"] = tuple((load_plugin(name, "loss"), weight) for name, weight in values["losses"].items())
+    values["losses"] = tuple((code.load(name, "loss"), weight) for name, weight in values["losses"].items())
 
     def filled(part: Any, **more: Any) -> Any:
         known = {field.name: values[field.name] for field in dataclasses.fields(part) if field.name in values}
         return built(part, kind, "learner.options", **known | more)
 
-    kind = settings.learner.kind
+    kind = settings.named("learner.kind")
     values["descent"] = filled(Descent)
     learner = (
-        filled(load_plugin(kind, "learner", Learner), **values["options"])
-        if is_plugin(kind)
-        else filled(LEARNERS[kind])
+        filled(code.load(kind, "learner", Learner), **values["options"]) if is_plugin(kind) else filled(LEARNERS[kind])
     )
     if is_on(settings, "learner.naming"):
         learner = Naming(learner, values["descent"], values["naming"])

@@ -13,12 +13,15 @@ import numpy as np
 from jaxtyping import Float
 
 from emcom.errors import EmcomError
+from emcom.plugins.code import NO_CODE, Code
+from emcom.runs.code import write_copy
 from emcom.runs.files import TEMPORARY, damaged, read_json, read_text, user_path, write_atomic, write_json, writing
 
 FORMAT = 1
 INFO_FILE = "run.json"
 OBJECTS_FILE = "objects.safetensors"
 START_FILE = "start.safetensors"
+CODE_FOLDER = "code"
 LOCK_FILE = ".lock"
 
 # What every reader relies on, so that a damaged file is refused in one place.
@@ -42,6 +45,7 @@ class RunFolder:
     info_path = _file(INFO_FILE)
     objects_path = _file(OBJECTS_FILE)
     start_path = _file(START_FILE)
+    code_path = _file(CODE_FOLDER)
     checkpoint_path = _file("checkpoint.safetensors")
     checkpoints_path = _file("checkpoints")
     curves_path = _file("curves.csv")
@@ -62,7 +66,7 @@ class RunFolder:
         """The resolved paths that the run itself writes."""
         named = [getattr(self, name) for name in vars(RunFolder) if name.endswith("_path")]
         paths = [path for path in named if isinstance(path, Path)]
-        return {path.resolve() for path in (*paths, *self.checkpoints_path.glob("*"))}
+        return {path.resolve() for path in (*paths, *self.checkpoints_path.glob("*"), *self.code_path.rglob("*"))}
 
     @classmethod
     def open(cls, path: Path | str) -> Self:
@@ -91,7 +95,12 @@ class RunFolder:
 
     @classmethod
     def create(
-        cls, path: Path | str, info: Mapping[str, Any], objects: bytes | None = None, start: bytes | None = None
+        cls,
+        path: Path | str,
+        info: Mapping[str, Any],
+        objects: bytes | None = None,
+        start: bytes | None = None,
+        code: Code = NO_CODE,
     ) -> Self:
         """Start a run in a new or empty folder, with `info` and the format version as its `run.json`."""
         path = user_path(path)
@@ -103,20 +112,21 @@ class RunFolder:
             if (path / INFO_FILE).exists():
                 raise _taken(path)
             try:
-                cls(path, dict(info)).write_untrained(objects, start)
+                cls(path, dict(info)).write_untrained(objects, start, code)
             except BaseException:
                 for name in (OBJECTS_FILE, START_FILE):
                     (path / name).unlink(missing_ok=True)
                 raise
         return cls.open(path)
 
-    def write_untrained(self, objects: bytes | None, start: bytes | None) -> None:
+    def write_untrained(self, objects: bytes | None, start: bytes | None, code: Code = NO_CODE) -> None:
         """`run.json` comes last, so a run that is there is whole."""
         for path, contents in ((self.objects_path, objects), (self.start_path, start)):
             if contents:
                 write_atomic(path, contents)
             else:
                 path.unlink(missing_ok=True)
+        write_copy(self.code_path, code)
         write_json(self.info_path, {"format": FORMAT, **self.info})
 
     def lock(self) -> AbstractContextManager[None]:
@@ -204,7 +214,7 @@ def locked(path: Path) -> Iterator[None]:
 
 def _left_by_a_kill(path: Path) -> set[str]:
     """All that can be there before a run's `run.json` or a sweep's plan is written. The lock comes first."""
-    names = {LOCK_FILE, OBJECTS_FILE, START_FILE, *(file.name for file in path.glob(TEMPORARY))}
+    names = {LOCK_FILE, OBJECTS_FILE, START_FILE, CODE_FOLDER, *(file.name for file in path.glob(TEMPORARY))}
     return names if (path / LOCK_FILE).exists() else set()
 
 

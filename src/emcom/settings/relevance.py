@@ -4,7 +4,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from emcom.plugins import is_plugin
+from emcom.plugins.names import is_plugin
 from emcom.settings.sections import Settings
 
 
@@ -16,7 +16,7 @@ class Need(NamedTuple):
 def _choice(key: str, *values: str) -> Need:
     """The user's own part may read any setting."""
     chosen = attrgetter(key)
-    return Need(f"{key} = {' or '.join(values)}", lambda s: chosen(s) in values or is_plugin(chosen(s)))
+    return Need(f"{key} = {' or '.join(values)}", lambda s: chosen(s) in values or is_plugin(s.named(key)))
 
 
 def _either(first: Need, second: Need) -> Need:
@@ -39,7 +39,8 @@ _ONE_SHOT = _choice("agent.kind", "pair", "obverter")
 _TRANSFORMER = _choice("agent.cell", "transformer")
 _GUMBEL = _choice("channel.estimator", "gumbel", "gumbel+reinforce")
 _SEVERAL = Need(
-    "a game that shows the speaker several things", lambda s: s.game["kind"] == "signalling" or ":" in s.game["kind"]
+    "a game that shows the speaker several things",
+    lambda s: s.game["kind"] == "signalling" or is_plugin(s.named("game.kind")),
 )
 _MODULAR = _choice("agent.kind", "modular")
 _STEPPED = Need("a game of several steps", lambda settings: settings.agent.kind not in ("pair", "obverter"))
@@ -71,8 +72,8 @@ NEEDS: dict[str, list[Need]] = {
     "agent.speakers": [_PAIR],
     "agent.listeners": [_PAIR],
     "agent.meets": [_PAIR, Need("several speakers or listeners", lambda s: s.agent.speakers * s.agent.listeners > 1)],
-    "agent.options": [Need("an agent.kind of your own", lambda s: is_plugin(s.agent.kind))],
-    "learner.options": [Need("a learner.kind of your own", lambda s: is_plugin(s.learner.kind))],
+    "agent.options": [Need("an agent.kind of your own", lambda s: is_plugin(s.named("agent.kind")))],
+    "learner.options": [Need("a learner.kind of your own", lambda s: is_plugin(s.named("learner.kind")))],
     "learner.losses": [_NETWORK],
     "learner.reset_every": [_PAIR],
     "learner.resets": [_PAIR, _RESETS],
@@ -158,5 +159,5 @@ def in_use(settings: Settings) -> dict[str, dict[str, Any]]:
             for name, value in table.items()
             if value not in (None, [], {}) and not unmet_need(settings, f"{section}.{name}")
         }
-        for section, table in settings.model_dump(mode="json").items()
+        for section, table in settings.tables().items()
     }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from emcom.errors import EmcomError, suggest
+from emcom.plugins.names import is_plugin
 from emcom.settings.recipes import RECIPES, lineage, read_toml
 from emcom.settings.relevance import unmet_need
 from emcom.settings.sections import SECTIONS, Settings
@@ -41,8 +42,12 @@ def resolve(
     changes: Mapping[str, Any] | None = None,
     *,
     allow_idle: bool = False,
+    parents: Mapping[str, str] | None = None,
 ) -> Recipe:
-    """`allow_idle` lets through changes that have no effect here, as in one arm of a sweep."""
+    """`allow_idle` lets through changes that have no effect here, as in one arm of a sweep.
+
+    `parents` gives the built-in kinds that the user's parts subclass, whose tuning they then get.
+    """
     paths = lineage(recipe)
     files = [_beside(path.parent, read_toml(path)) for path in paths]
     changes = flatten_changes(changes or {})
@@ -51,24 +56,30 @@ def resolve(
     own = _merge([_tables(file) for file in files[len(built_in) :]])
     chosen = _preset(files, preset, paths[-1].stem)
     conditions = [condition for file in files for condition in _conditions(file)]
+    written = own | _merge(_presets(files[len(built_in) :], preset))
 
-    def settle(changes: Flat) -> Settings:
+    def settle(changes: Flat, parents: Mapping[str, str]) -> Settings:
         given = own | chosen | changes
         if (base | given).get("channel.signal") == "vector":
             given = {"channel.estimator": "direct"} | given
-        choices = _DEFAULTS | base | given
+        choices = _DEFAULTS | base | given | dict(parents)
         tuned = _merge([_tables(when, ("if",)) for when in conditions if _applies(when["if"], choices)])
-        return settings_from(base | tuned | given)
+        values = base | tuned | given
+        if parents:
+            # A subclass may read any setting that the user gives, but gets no more of the recipe's than its parent.
+            as_parents = settings_from(values | dict(parents))
+            kept = {*written, *changes, *parents}
+            values = {key: value for key, value in values.items() if key in kept or not unmet_need(as_parents, key)}
+        return settings_from(values, parents)
 
-    settings = settle(changes)
+    settings = settle(changes, parents or {})
     if not allow_idle:
         refuse_ignored(settings, changes)
     # A file's setting that only the changes have made idle is no mistake.
-    written = own | _merge(_presets(files[len(built_in) :], preset))
     if idle := {key: value for key, value in written.items() if unmet_need(settings, key)}:
-        refuse_ignored(settle({}), idle)
+        refuse_ignored(settle({}, {}), idle)
     # A built-in recipe lists all of its game's settings, so a misspelt one is caught without loading the game.
-    if settings.game["kind"] == base.get("game.kind"):
+    if settings.named("game.kind") == base.get("game.kind"):
         for name in settings.game:
             if f"game.{name}" not in base:
                 raise unknown_key(f"game.{name}", [key for key in base if key.startswith("game.")])
@@ -94,7 +105,9 @@ def refuse_ignored(settings: Settings, values: Flat) -> None:
             raise EmcomError(f"{key} would have no effect: it needs {need}. Remove it, or choose that.")
 
 
-def settings_from(values: Flat) -> Settings:
+def settings_from(values: Flat, parents: Mapping[str, str] | None = None) -> Settings:
+    subclasses = {key: values[key] for key in parents or () if is_plugin(values.get(key))}
+    values = values | {key: parent for key, parent in (parents or {}).items() if key in subclasses}
     if not isinstance(values.get("game.kind"), str):
         raise EmcomError('The recipe names no game. Give game.kind, or start from one: base = "referential".')
     updates = values.get("train.updates", SECTIONS["train"].model_fields["updates"].default)
@@ -106,7 +119,12 @@ def settings_from(values: Flat) -> Settings:
     # Train comes first, because schedules borrow its number of updates.
     order = sorted(SECTIONS, key=lambda section: section != "train")
     sections = {section: validate_section(SECTIONS[section], section, tables[section]) for section in order}
-    return Settings.model_validate({"game": tables["game"], **sections})
+    return Settings.model_validate({"game": tables["game"], **sections, "subclasses": subclasses})
+
+
+def flat_values(settings: Settings) -> Flat:
+    """What `settings_from` would make these settings of."""
+    return flatten_changes(settings.tables())
 
 
 def flatten_changes(changes: Mapping[str, Any]) -> Flat:

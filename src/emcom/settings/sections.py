@@ -174,6 +174,20 @@ class Settings(Section):
     learner: LearnerSettings = Field(default_factory=LearnerSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)
     data: DataSettings = Field(default_factory=DataSettings)
+    subclasses: dict[str, str] = Field(default_factory=dict, exclude=True)
+    """The user's parts that subclass a built-in one, by key. The setting itself then holds the built-in kind."""
+
+    def named(self, key: str) -> Any:
+        """A setting as the user gave it."""
+        section, name = key.split(".")
+        return self.subclasses.get(key) or dict(getattr(self, section))[name]
+
+    def tables(self) -> dict[str, dict[str, Any]]:
+        """All the settings as the user gave them, in the types of JSON."""
+        return {
+            section: {name: self.subclasses.get(f"{section}.{name}", value) for name, value in table.items()}
+            for section, table in self.model_dump(mode="json").items()
+        }
 
 
 SECTIONS: dict[str, type[BaseModel]] = {

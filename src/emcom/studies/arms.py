@@ -34,6 +34,7 @@ class Family:
     set: Flat = field(default_factory=dict)
     grid: Mapping[str, Any] = field(default_factory=dict)
     starts_from_arm: bool = False
+    trust: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ class Arm:
     values: Flat
     """Its place in the grid."""
     plan: Plan
+    family: str = ""
 
     @property
     def table(self) -> "Objects | None":
-        return self.plan.experiment.objects if self.plan.info["data"] else None
+        return self.plan.experiment.table
 
 
 def plan_arms(families: Sequence[Family]) -> list[Arm]:
@@ -73,6 +75,7 @@ def plan_arms(families: Sequence[Family]) -> list[Arm]:
                     set=_in_effect(family.shared | family.set | chosen, settings),
                     tables=tables,
                     starts_later=family.starts_from_arm,
+                    trust=family.trust,
                 )
             # A record keeps only the last name of a path, which two arms may share.
             distinction = (
@@ -81,7 +84,7 @@ def plan_arms(families: Sequence[Family]) -> list[Arm]:
             )
             if distinction not in known:
                 known.append(distinction)
-                arms[name] = Arm(name, values, plan)
+                arms[name] = Arm(name, values, plan, family.name)
     return list(arms.values())
 
 

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from emcom.errors import EmcomError
+from emcom.plugins.code import NO_CODE, Code
 from emcom.report.wording import flat_settings
+from emcom.runs.code import KeptCode, changed_file
 from emcom.runs.files import damaged, read_json, user_path, write_json
 from emcom.runs.folder import FORMAT, INFO_FILE, RunFolder, read_record, resume_command
 from emcom.settings.relevance import in_use
 from emcom.settings.resolve import flatten_changes, settings_from
 
 PLAN_FILE = "sweep.json"
+CODE_FOLDER = "evaluations.code"
 _PLAN_FIELDS = {"name": str, "arms": dict, "study": dict | None}
 
 
@@ -94,8 +97,13 @@ class SweepFolder:
     def has_run(self, name: str) -> bool:
         return (self.path / name / INFO_FILE).exists()
 
-    def add_run(self, name: str, table: bytes | None, start: bytes | None = None) -> None:
-        RunFolder(self.path / name, self.arms[name]["run"]).write_untrained(table, start)
+    def add_run(self, name: str, table: bytes | None, start: bytes | None = None, code: Code = NO_CODE) -> None:
+        RunFolder(self.path / name, self.arms[name]["run"]).write_untrained(table, start, code)
+
+    def evaluation_code(self, name: str) -> KeptCode:
+        """The parts that an evaluation names."""
+        wanted = self.evaluations[name]
+        return KeptCode(self.path, self.path / CODE_FOLDER / name, wanted.get("code"), flatten_changes(wanted["set"]))
 
     def finished_run(self, name: str) -> RunFolder | None:
         """The arm's run, if it has had all its updates and its results can be read."""
@@ -136,4 +144,9 @@ def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
         for key in (key for key in there | here if key in there or not key.startswith("game.")):
             if there.get(key) != here.get(key):
                 return f"in {name}, {key} is {there.get(key, 'unset')}, not {here.get(key, 'unset')}"
+        kept, current = arm["run"].get("code"), new["arms"][name]["run"].get("code")
+        if current and not isinstance(kept, dict):
+            return f"{name} kept no copy of your code, which may have changed since"
+        if current and (file := changed_file(kept, current)):
+            return f"{file} has changed since {name} was planned"
     return None

@@ -2,12 +2,16 @@
 
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from emcom.api.start import GENERATED, data_name, seed_list
 from emcom.errors import EmcomError
+from emcom.plugins.gathering import current_code
+from emcom.plugins.names import plugin_names
 from emcom.report.wording import listed
+from emcom.runs.code import code_entry
 from emcom.runs.files import plain
 from emcom.settings.recipes import find, lineage, read_toml
 from emcom.settings.resolve import Flat, flatten_changes
@@ -30,6 +34,7 @@ def reproduce(
     slurm: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
+    trust: bool = False,
 ) -> Sweep:
     """Trains a study's arms, runs its evaluations and tests its claims. It resumes as `emcom.sweep` does.
 
@@ -41,11 +46,14 @@ def reproduce(
         data: A table for the arms to talk about.
         out: A new or empty folder, or one that holds this study. By default, one under `runs`.
 
-    `on`, `address` and `slurm` say where to train, as in `emcom.sweep`.
+    `on`, `address` and `slurm` say where to train, and `trust` what code may run, as in `emcom.sweep`.
     """
     where = Where(on, address, slurm)
-    arms, about = plan_study(study, preset=preset, seeds=seeds, updates=updates, data=data)
-    return start(find_study(study).stem, arms, about, out, where, quiet=quiet)
+    arms, about = plan_study(study, preset=preset, seeds=seeds, updates=updates, data=data, trust=trust)
+    codes = {name: current_code(plugin_names(wanted["set"])) for name, wanted in about["evaluations"].items()}
+    for name, code in codes.items():
+        about["evaluations"][name] |= plain(code_entry(code))
+    return start(find_study(study).stem, arms, about, out, where, quiet=quiet, trust=trust, evaluation_code=codes)
 
 
 def plan_study(
@@ -55,6 +63,7 @@ def plan_study(
     seeds: int | None = None,
     updates: int | None = None,
     data: Any = None,
+    trust: bool = False,
 ) -> tuple[list[Arm], dict[str, Any]]:
     """A study's checked arms, and what `sweep.json` keeps of the rest."""
     path = find_study(name)
@@ -65,11 +74,12 @@ def plan_study(
         raise EmcomError(f"No recipe of {path.stem} has a preset '{preset}'. Leave out --preset.")
     if data is not None and all(family.data is None for family in families):
         raise EmcomError(f"No arm of {path.stem} takes a table. Leave out --data.")
-    arms = plan_arms(families)
+    arms = plan_arms([replace(family, trust=trust) for family in families])
 
     from emcom.studies.measurable import check_measurable
 
     check_measurable(study, arms)
+    _check_starts(study, arms)
     given = {"preset": preset, "seeds": seeds, "updates": updates, "data": data_name(data)}
     overrides = {option: value for option, value in given.items() if value is not None}
     options = [word for option, value in overrides.items() for word in (f"--{option}", str(value))]
@@ -93,6 +103,19 @@ def plan_study(
         "charts": [chart.model_dump(exclude_defaults=True) for chart in study.charts],
     }
     return arms, plain(about)
+
+
+def _check_starts(study: Study, arms: list[Arm]) -> None:
+    """Refuses before any training an arm that holds out what an arm that it descends from will be trained on."""
+    planned = {arm.name: arm.plan.experiment for arm in arms}
+    for name, entry in study.arms.items():
+        heirs = [arm for arm in arms if arm.family == name]
+        while source := entry.start:
+            entry, trained = study.arms[source], planned[source].split
+            for heir in heirs:
+                with blaming(f"arm {heir.name}"):
+                    if trained and (split := heir.plan.experiment.split):
+                        split.clear([trained.exposure(source)])
 
 
 def _family(

@@ -1,10 +1,14 @@
 """Does whatever a sweep's folder still lacks. A `Place` trains the runs; all the rest happens here."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
+from emcom.api.opening import open_code, open_experiment
 from emcom.api.progress import say
 from emcom.api.run import Run, load
 from emcom.errors import EmcomError, Interrupted
+from emcom.runs.code import KeptCode
 from emcom.runs.files import write_atomic
 from emcom.runs.folder import RunFolder, resume_command
 from emcom.studies.folder import SweepFolder
@@ -13,18 +17,21 @@ from emcom.studies.places.choice import Place, Where
 from emcom.studies.results import Results
 from emcom.training.inheritance import starting_weights
 from emcom.training.loop import stop_requests
+from emcom.training.restore import kept_code
 
 
 class Runner:
     """The caller holds the folder's lock."""
 
-    def __init__(self, folder: SweepFolder, where: Where, *, quiet: bool) -> None:
+    def __init__(self, folder: SweepFolder, where: Where, *, quiet: bool, trust: bool = False) -> None:
+        self.trust = trust
         self.folder, self.where, self.progress, self.quiet = folder, where, folder.read_progress(), quiet
         self.headings = {name: f"Run {n} of {len(folder.arms)}: {name}" for n, name in enumerate(folder.arms, 1)}
         self.notes: set[str] = set()
 
     def run(self) -> None:
         after_stop = "Stopped, with progress saved."
+        self._check_code()
         try:
             # Slurm jobs may have ended while no command was waiting, and have their hardware and time to tell.
             if (unfinished := self._unfinished()) or self.where.on == "slurm":
@@ -35,6 +42,26 @@ class Runner:
             Results(self.folder).write()
         except KeyboardInterrupt:
             raise Interrupted(f"{after_stop} Go on with {resume_command(self.folder.path)}.") from None
+
+    def _check_code(self) -> None:
+        """Refuses untrusted code before anything is trained or sent to a cluster, and tells of changed files."""
+        results = Results(self.folder)
+        needed: list[KeptCode] = []
+        others: list[KeptCode] = []
+        pending = [name for name in self.folder.evaluations if name not in results.evaluations]
+        evaluated = [self.folder.evaluations[name]["arm"] for name in pending]
+        for name in self.folder.arms:
+            # `_prepare` deals with a folder that is missing or damaged.
+            with suppress(EmcomError):
+                kept = kept_code(RunFolder.open(self.folder.path / name))
+                (needed if name not in results.runs or name in evaluated else others).append(kept)
+        for name in self.folder.evaluations:
+            (needed if name in pending else others).append(self.folder.evaluation_code(name))
+        for kept in needed:
+            kept.check(trust=self.trust)
+        # The others tell of themselves when they are opened.
+        for note in dict.fromkeys(note for kept in others for note in kept.notes()):
+            say(note, quiet=False)
 
     def _unfinished(self) -> list[str]:
         finished = [name for name in self.folder.arms if self.folder.finished_run(name)]
@@ -84,8 +111,15 @@ class Runner:
         if not self.folder.has_run(name):
             if self.folder.arms[name]["table"]:
                 raise EmcomError("Its folder is missing. Give the first command again, with its --data.")
+            if self.folder.arms[name]["run"].get("code"):
+                raise EmcomError("Its folder is missing, with its copy of your code. Give the first command again.")
             self.folder.add_run(name, None)
-        run = load(self.folder.path / name)
+        run = load(self.folder.path / name, trust=self.trust)
+        # Whoever trains it takes the code on trust from here.
+        (kept := kept_code(run.folder)).check(trust=self.trust)
+        if kept.is_missing:
+            with run.folder.lock():
+                open_experiment(run.folder, trust=self.trust, to_train=True)
         for note in run.folder.info["about"]["notes"]:
             if note not in self.notes:
                 self.notes.add(note)
@@ -93,7 +127,7 @@ class Runner:
         if (source := run.settings["agent"].get("start")) and not run.folder.start_path.exists():
             if not (finished := source in self.folder.arms and self.folder.finished_run(source)):
                 raise EmcomError(f"It starts from {source}, which has not finished.")
-            write_atomic(run.folder.start_path, starting_weights(run.experiment, run.seeds, finished))
+            write_atomic(run.folder.start_path, starting_weights(run.experiment, run.seeds, finished, trust=self.trust))
         # Evaluations describe the weights that are about to change.
         saved = self.progress.evaluations
         self.progress.evaluations = {key: found for key, found in saved.items() if found["arm"] != name}
@@ -110,10 +144,13 @@ class Runner:
         for name, wanted in self.folder.evaluations.items():
             if name not in results.evaluations and wanted["arm"] in results.runs:
                 say(f"Evaluation {name}, of {wanted['arm']}", quiet=self.quiet)
-                self._record(name, attempt(partial(self._evaluate, name, Run(results.runs[wanted["arm"]]))))
+                self._record(name, attempt(partial(self._evaluate, name, results.runs[wanted["arm"]])))
 
-    def _evaluate(self, name: str, run: Run) -> None:
-        wanted = self.folder.evaluations[name]
+    def _evaluate(self, name: str, folder: RunFolder) -> None:
+        wanted, run = self.folder.evaluations[name], Run(folder, trust=self.trust)
+        # The evaluation's parts come from the study's copy, and not from the working folder.
+        added = open_code(self.folder.evaluation_code(name), trust=self.trust)
+        run.experiment = replace(run.experiment, code=run.experiment.code.extended(added))
         self.progress.evaluations[name] = {"arm": wanted["arm"], **run.evaluate(wanted["set"])}
 
     def _record(self, name: str, outcome: Outcome, spent: float = 0) -> None:

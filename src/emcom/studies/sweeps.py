@@ -7,12 +7,14 @@ from typing import Any
 from emcom.api.run import Run
 from emcom.api.start import seed_list
 from emcom.errors import EmcomError
+from emcom.plugins.code import Code
 from emcom.report.page import page_path
+from emcom.runs.code import vouch_for, write_copy
 from emcom.runs.files import writing
 from emcom.runs.folder import locked
 from emcom.settings.resolve import flatten_changes
 from emcom.studies.arms import Arm, Family, describe_arms, plan_arms
-from emcom.studies.folder import SweepFolder
+from emcom.studies.folder import SweepFolder, is_sweep
 from emcom.studies.places.choice import Where
 from emcom.studies.results import REPORT_FILE, Results
 
@@ -20,8 +22,8 @@ from emcom.studies.results import REPORT_FILE, Results
 class Sweep:
     """A sweep or a study. Its results are read from its folder on each use."""
 
-    def __init__(self, folder: SweepFolder) -> None:
-        self.folder = folder
+    def __init__(self, folder: SweepFolder, *, trust: bool = False) -> None:
+        self.folder, self.trust = folder, trust
 
     def __repr__(self) -> str:
         return f"Sweep({str(self.path)!r})"
@@ -38,7 +40,7 @@ class Sweep:
     @property
     def runs(self) -> dict[str, Run]:
         """The finished runs, by the names of their arms."""
-        return {name: Run(run) for name, run in Results(self.folder).runs.items()}
+        return {name: Run(run, trust=self.trust) for name, run in Results(self.folder).runs.items()}
 
     @property
     def evaluations(self) -> dict[str, dict[str, Any]]:
@@ -75,7 +77,7 @@ class Sweep:
 
         with locked(self.path):
             self.folder = SweepFolder.open(self.path)
-            Runner(self.folder, where, quiet=quiet).run()
+            Runner(self.folder, where, quiet=quiet, trust=self.trust).run()
         return self
 
     def report(self, out: str | Path | None = None) -> Path:
@@ -90,9 +92,9 @@ class Sweep:
             return Results(self.folder).write()
 
 
-def load_sweep(path: str | Path) -> Sweep:
-    """Opens the folder of a sweep or a study."""
-    return Sweep(SweepFolder.open(path))
+def load_sweep(path: str | Path, *, trust: bool = False) -> Sweep:
+    """Opens the folder of a sweep or a study. `trust` is as in `emcom.load`."""
+    return Sweep(SweepFolder.open(path), trust=trust)
 
 
 def sweep(
@@ -110,6 +112,7 @@ def sweep(
     slurm: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
+    trust: bool = False,
 ) -> Sweep:
     """Trains a recipe at every combination of some settings, and compares the runs.
 
@@ -135,13 +138,22 @@ def sweep(
         data=data,
         set=flatten_changes(set or {}),
         grid=grid,
+        trust=trust,
     )
     arms = plan_arms([family])
-    return start(arms[0].plan.info["recipe"], arms, None, out, where, quiet=quiet)
+    return start(arms[0].plan.info["recipe"], arms, None, out, where, quiet=quiet, trust=trust)
 
 
 def start(
-    name: str, arms: Sequence[Arm], study: dict[str, Any] | None, out: str | Path | None, where: Where, *, quiet: bool
+    name: str,
+    arms: Sequence[Arm],
+    study: dict[str, Any] | None,
+    out: str | Path | None,
+    where: Where,
+    *,
+    quiet: bool,
+    trust: bool,
+    evaluation_code: Mapping[str, Code] | None = None,
 ) -> Sweep:
     """Writes every arm's untrained run, so that the folder alone can be resumed, and then trains them."""
     from emcom.data.objects import save_objects
@@ -153,9 +165,24 @@ def start(
     with locked(folder.path):
         # Another process may have taken the folder since it was chosen.
         folder.check_usable()
+        if is_sweep(folder.path):
+            _forget_outdated_evaluations(folder)
         folder.save_plan()
+        for evaluation, code in (evaluation_code or {}).items():
+            write_copy((kept := folder.evaluation_code(evaluation)).path, code)
+            vouch_for(kept.values, code)
         for arm in arms:
+            arm.plan.vouch()
             if not folder.has_run(arm.name):
-                folder.add_run(arm.name, save_objects(arm.table) if arm.table else None, arm.plan.start)
-        Runner(folder, where, quiet=quiet).run()
-    return Sweep(folder)
+                table = save_objects(arm.table) if arm.table else None
+                folder.add_run(arm.name, table, arm.plan.start, arm.plan.experiment.code)
+        Runner(folder, where, quiet=quiet, trust=trust).run()
+    return Sweep(folder, trust=trust)
+
+
+def _forget_outdated_evaluations(folder: SweepFolder) -> None:
+    """Evaluations are free to change, so one whose code has changed loses its result and is done again."""
+    before, progress = SweepFolder.open(folder.path).evaluations, folder.read_progress()
+    for name, wanted in folder.evaluations.items():
+        if before.get(name, {}).get("code") != wanted.get("code") and progress.evaluations.pop(name, None):
+            folder.save_progress(progress)

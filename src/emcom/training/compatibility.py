@@ -8,7 +8,7 @@ from emcom.agents.vision import are_several
 from emcom.core.game import Continuous, Game, OneShotGame, Round, Scene, SteppedGame
 from emcom.core.turns import Dialogue, Questioning, TacitGame
 from emcom.errors import EmcomError
-from emcom.plugins import is_plugin
+from emcom.plugins.names import is_plugin
 from emcom.settings.numbers import highest
 from emcom.settings.relevance import is_on
 from emcom.settings.sections import Settings
@@ -100,7 +100,10 @@ def _part_rules(settings: Settings, game: Game) -> list[tuple[bool, str]]:
         ),
         (
             isinstance(game, SteppedGame)
-            and (is_on(settings, "learner.reset_every") or (is_plugin(agent.kind) and is_population(agent))),
+            and (
+                is_on(settings, "learner.reset_every")
+                or (is_plugin(settings.named("agent.kind")) and is_population(agent))
+            ),
             "Populations and generations are for one-shot games. Remove agent.speakers, agent.listeners and "
             "learner.reset_every.",
         ),

@@ -9,18 +9,13 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from emcom.agents.one_shot.obverter import Obverters
-from emcom.agents.one_shot.pair import Pair, Partners
+from emcom.agents.kinds import AGENTS
+from emcom.agents.one_shot.pair import Pair
 from emcom.agents.one_shot.population import Population, is_population
-from emcom.agents.stepped.actor import Actor
 from emcom.agents.stepped.agent import Agent, Separate, Shake, Sizes
-from emcom.agents.stepped.commnet import CommNet
-from emcom.agents.stepped.hierarchy import Hierarchy
-from emcom.agents.stepped.modular import Modular
-from emcom.agents.stepped.questioning import questioners
-from emcom.agents.stepped.recurrent import Recurrent
 from emcom.agents.vision import is_picture
 from emcom.channels.build import build_channel
+from emcom.channels.channel import Channel
 from emcom.core.check import check_shapes, key_shape
 from emcom.core.game import Game, OneShotGame, Round, SteppedGame
 from emcom.core.rollout import measure_episode
@@ -28,28 +23,21 @@ from emcom.core.trees import stacked, take
 from emcom.core.turns import Questioning
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
-from emcom.games.data_game import DataGame
-from emcom.games.registry import game_class, game_settings
+from emcom.games.registry import build_game, describe_game
 from emcom.learners.build import build_learner
 from emcom.learners.learner import Learner
 from emcom.metrics.captions import CaptionModel
 from emcom.play.arena import Arena
-from emcom.plugins import built, is_plugin, load_plugin
+from emcom.plugins.code import NO_CODE, Code
+from emcom.plugins.faults import built
+from emcom.plugins.names import is_plugin
 from emcom.settings.relevance import in_use, is_on, unmet_need
+from emcom.settings.resolve import flat_values, settings_from
 from emcom.settings.sections import AgentSettings, Settings
 from emcom.training.compatibility import check_compatible
 from emcom.training.compiling import as_inputs, at_update
-
-_AGENTS: dict[str, Any] = {
-    "pair": Partners,
-    "obverter": Obverters,
-    "recurrent": Recurrent,
-    "modular": Modular,
-    "commnet": CommNet,
-    "hierarchy": Hierarchy,
-    "questioning": questioners,
-    "actor": Actor,
-}
+from emcom.training.exposure import Split
+from emcom.training.subclasses import own_code
 
 
 @dataclass(frozen=True)
@@ -57,31 +45,45 @@ class Experiment:
     settings: Settings
     game: Game
     objects: Objects | None
+    code: Code = NO_CODE
+    has_data: bool = False
+    """Whether the objects are the user's."""
 
     @classmethod
-    def build(cls, settings: Settings, table: Objects | None = None) -> "Experiment":
-        kind, values = settings.game["kind"], game_settings(settings.game)
-        game_type: Any = game_class(kind)
-        objects, given = table, {}
-        if issubclass(game_type, DataGame):
-            objects = given["objects"] = table or game_type.own_objects(values)
-            game_type, decided = game_type.fitted_to(objects)
-            values |= decided
-        settings = settings.model_copy(update={"game": {"kind": kind, **values}})
-        experiment = cls(settings, game_type(**given, **values), objects)
-        if is_plugin(kind):
+    def build(cls, settings: Settings, table: Objects | None = None, code: Code | None = None) -> "Experiment":
+        """Without `code`, the user's parts are loaded as they are now."""
+        if code is None:
+            code = own_code(settings)
+            settings = settings_from(flat_values(settings), code.parents) if code.parents else settings
+        game, objects, values = build_game(settings, table, code)
+        settings = settings.model_copy(update={"game": {"kind": settings.game["kind"], **values}})
+        experiment = cls(settings, game, objects, code, table is not None)
+        if is_plugin(settings.named("game.kind")):
             check_shapes(experiment.game)
         check_compatible(settings, experiment.game, experiment.needs)
         if is_on(settings, "learner.kl") and not experiment.caption_model:
             raise EmcomError("learner.kl needs captions or classes, and there are none. Give some, or set it to 0.")
         return experiment
 
+    @property
+    def table(self) -> Objects | None:
+        return self.objects if self.has_data else None
+
+    @cached_property
+    def split(self) -> Split | None:
+        settings = self.settings.game | {"kind": self.settings.named("game.kind")}
+        return Split.of(self.game, settings, self.objects, self.has_data, self.code)
+
+    @cached_property
+    def channel(self) -> Channel:
+        return build_channel(self.settings, self.code)
+
     @cached_property
     def learner(self) -> Learner:
         captions = self.caption_model if is_on(self.settings, "learner.kl") else None
         pattern = self.new_team(0) if is_on(self.settings, "learner.reset_every") else None
         pattern = pattern.pair(0, 0) if isinstance(pattern, Population) else pattern
-        return build_learner(self.settings, self.game, build_channel(self.settings), captions, pattern)
+        return build_learner(self.settings, self.game, self.channel, captions, pattern, self.code)
 
     @cached_property
     def caption_model(self) -> CaptionModel | None:
@@ -101,7 +103,7 @@ class Experiment:
         unroll = self.settings.train.unroll and jax.default_backend() != "cpu"
         explorer, advises = self.learner.explorer(self.game.actions), self.settings.learner.kind == "supervised"
         keeps_views = agent.kind == "actor" and agent.shared
-        return Arena(self.game, build_channel(self.settings), explorer, shake, unroll, advises, keeps_views)
+        return Arena(self.game, self.channel, explorer, shake, unroll, advises, keeps_views)
 
     @cached_property
     def inputs(self) -> Arena:
@@ -112,14 +114,9 @@ class Experiment:
         # Through the settings in use, as a reopened run has them: an idle one must not shape a network.
         rng, agent, needs = np.random.default_rng(seed), AgentSettings(**in_use(self.settings)["agent"]), self.needs
         in_steps = isinstance(needs, Sizes)
-        given = (
-            (rng, agent, needs) if in_steps else (rng, agent, build_channel(self.settings), needs, self.game.actions)
-        )
-        kind = (
-            load_plugin(agent.kind, "agent", Agent if in_steps else Pair)
-            if is_plugin(agent.kind)
-            else _AGENTS[agent.kind]
-        )
+        given = (rng, agent, needs) if in_steps else (rng, agent, self.channel, needs, self.game.actions)
+        is_own = is_plugin(agent.kind)
+        kind = self.code.load(agent.kind, "agent", Agent if in_steps else Pair) if is_own else AGENTS[agent.kind]
 
         def new() -> Any:
             return jax.tree.map(np.asarray, built(kind, agent.kind, "agent.options", *given, **agent.options))
@@ -151,7 +148,7 @@ class Experiment:
         for given in self.settings.train.metrics:
             if (name := given.rpartition(":")[2]) in (*metrics, *self.measure_names, "seed", "update", "episodes"):
                 raise EmcomError(f"A metric goes by its function's name, and '{name}' is taken. Rename it.")
-            metrics[name] = load_plugin(given, "metric")
+            metrics[name] = self.code.load(given, "metric")
         return metrics
 
     @property
@@ -159,7 +156,9 @@ class Experiment:
         """Whether all the code that training traces is emcom's."""
         settings = self.settings
         parts = settings.game["kind"], settings.agent.kind, settings.learner.kind, settings.channel.estimator
-        return not any(map(is_plugin, (*parts, settings.channel.medium, *settings.learner.losses)))
+        return not (
+            settings.subclasses or any(map(is_plugin, (*parts, settings.channel.medium, *settings.learner.losses)))
+        )
 
     @cached_property
     def needs(self) -> Round | Sizes:
@@ -176,7 +175,7 @@ class Experiment:
             return *take(each, 0), shown
 
         view, goal, unknowns, shown = eqx.filter_eval_shape(first_agent, game, key_shape())
-        signal = build_channel(self.settings).signal
+        signal = self.channel.signal
         message, goal_size = (signal.length, signal.choices), 0 if goal is None else goal.size
         guessed = unknowns.size if unknowns is not None and is_on(self.settings, "learner.prediction") else 0
         wire, q_values = signal.length * signal.width, self.settings.learner.kind == "td"
@@ -208,7 +207,6 @@ class Experiment:
             notes.append(f"A step has {channel.hops} rounds of talk, whose messages are recorded as one.")
         if is_on(self.settings, "learner.kl") and self.objects and not self.objects.captions:
             notes.append("The data have no captions, so the language model is fitted to the names of the classes.")
-        description = (type(self.game).__doc__ or type(self.game).__name__).strip().splitlines()[0]
         if not isinstance(self.game, SteppedGame) and is_population(self.settings.agent):
             notes.append(
                 "Each batch of the score has another pair that meets. The curves and the language are the first pair's."
@@ -216,4 +214,4 @@ class Experiment:
         charted = dict(self.game.charted_measures) | {name: (name,) for name in self.own_metrics}
         charted |= {"Share of the codebook in use": ("codebook_use",)} if channel.code_size else {}
         charts = {"charts": charted} if charted else {}
-        return {"game": description, "score": self.game.score_name, "notes": notes, **charts}
+        return {"game": describe_game(type(self.game)), "score": self.game.score_name, "notes": notes, **charts}

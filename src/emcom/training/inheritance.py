@@ -1,5 +1,7 @@
 """Gives a new run's agents the weights of another's."""
 
+from pathlib import Path
+
 import jax
 import numpy as np
 
@@ -7,15 +9,23 @@ from emcom.agents.one_shot.pair import Pair
 from emcom.agents.parts import belongs, mixed
 from emcom.core.trees import stacked
 from emcom.errors import EmcomError
+from emcom.games.registry import build_game
+from emcom.plugins.code import NO_CODE
+from emcom.runs.files import damaged
 from emcom.runs.folder import RunFolder
 from emcom.training.checkpoint import TEAM, History, fill, named_arrays, read_checkpoint, saved_arrays
 from emcom.training.experiment import Experiment
+from emcom.training.exposure import Exposure, Split, as_arrays, from_arrays
+from emcom.training.restore import kept_code, stored_parts
 
 _MEMBERS = f"{TEAM}members."
 
 
-def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder) -> bytes:
-    """The contents of `start.safetensors`. A seed inherits from the same seed, or else takes the source's in turn."""
+def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder, *, trust: bool = False) -> bytes:
+    """The contents of `start.safetensors`: the weights, and a record of what they were trained on.
+
+    A seed inherits from the same seed, or else takes the source's in turn.
+    """
     if not source.checkpoint_path.exists():
         raise EmcomError(f"agent.start names {source.path}, which has no weights yet. Train it first.")
     arrays, theirs = read_checkpoint(source.checkpoint_path)[0], source.info["seeds"]
@@ -37,7 +47,56 @@ def starting_weights(experiment: Experiment, seeds: list[int], source: RunFolder
             inherited[name] = found
         team = fill(fresh, inherited, TEAM)
         teams.append(mixed(parts, team, fresh) if parts else team)
-    return saved_arrays(named_arrays(stacked(teams), TEAM), History([]))
+    split = experiment.split
+    exposures = _exposures(source, trust=trust, is_needed=bool(split and split.holds_out))
+    record = as_arrays(split.clear(exposures) if split else exposures)
+    return saved_arrays(named_arrays(stacked(teams), TEAM) | record, History([]))
+
+
+def _exposures(run: RunFolder, *, trust: bool, is_needed: bool, heirs: tuple[Path, ...] = ()) -> list[Exposure]:
+    """What the run's weights were trained on, there and in the runs that they came from."""
+    name, code = run.path.resolve().name, NO_CODE
+    try:
+        if (kept := kept_code(run)).makes_the_game:
+            code = kept.open(trust=trust)[0]
+        settings, table, code = stored_parts(run, code)
+        game, objects, values = build_game(settings, table, code)
+    except EmcomError as error:
+        if is_needed:
+            raise EmcomError(f"agent.start needs the game of {name}, to tell what it was trained on. {error}") from None
+        exposures = [Exposure(name, doubt="its game was not opened when its weights were passed on")]
+    else:
+        split = Split.of(game, {"kind": settings.named("game.kind"), **values}, objects, table is not None, code)
+        exposures = [split.exposure(name)] if split else []
+    if not (parent := kept.values.get("agent.start")):
+        return exposures
+
+    inherited = read_checkpoint(run.start_path)[0] if run.start_path.exists() else {}
+    try:
+        if (earlier := from_arrays(inherited)) is not None:
+            return exposures + earlier
+    except (LookupError, TypeError, ValueError) as error:
+        raise damaged(run.start_path, error) from None
+    # Only the source's name was recorded. Studies and `teach` leave it beside its heir.
+    beside, heirs = run.path.resolve().parent / Path(str(parent)).name, (*heirs, run.path.resolve())
+    if beside.resolve() not in heirs and (source := _if_source_of(inherited, beside)):
+        return exposures + _exposures(source, trust=trust, is_needed=is_needed, heirs=heirs)
+    return [*exposures, Exposure(str(parent), doubt=f"{name} has no record of it, and that run is not beside {name}")]
+
+
+def _if_source_of(inherited: dict[str, np.ndarray], path: Path) -> RunFolder | None:
+    """The run at `path`, if some of the inherited weights are its own."""
+    try:
+        arrays = read_checkpoint((run := RunFolder.open(path)).checkpoint_path)[0]
+    except EmcomError:
+        return None
+    for name, weights in inherited.items():
+        for row in range(len(run.info["seeds"])):
+            found = _fitting(arrays, name, row, weights.shape[1:], is_pair=True) if weights.ndim > 2 else None
+            # Seats that start afresh share an array with those that inherit.
+            if found is not None and np.ptp(found) and (found == weights[0]).reshape(len(found), -1).all(1).any():
+                return run
+    return None
 
 
 def _fitting(

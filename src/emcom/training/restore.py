@@ -1,14 +1,20 @@
 """Rebuilds a run's experiment and agents from its folder."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from emcom.core.game import OneShotGame
 from emcom.core.trees import take
-from emcom.data.objects import load_objects
+from emcom.data.objects import Objects, load_objects
 from emcom.errors import EmcomError
+from emcom.plugins.code import Code
+from emcom.plugins.gathering import current_code
+from emcom.plugins.names import plugin_names
+from emcom.runs.code import KeptCode
 from emcom.runs.folder import RunFolder, resume_command
-from emcom.settings.resolve import flatten_changes, refuse_ignored, settings_from
+from emcom.settings.resolve import flat_values, flatten_changes, refuse_ignored, settings_from
+from emcom.settings.sections import Settings
 from emcom.training.checkpoint import TEAM, History, fill, misfit, read_checkpoint
 from emcom.training.evaluator import Agents
 from emcom.training.experiment import Experiment
@@ -20,18 +26,22 @@ _CHANGEABLE = (
 )
 
 
-def load_experiment(folder: RunFolder) -> Experiment:
+def kept_code(folder: RunFolder) -> KeptCode:
+    return KeptCode(folder.path, folder.code_path, folder.info.get("code"), flatten_changes(folder.info["settings"]))
+
+
+def stored_parts(folder: RunFolder, code: Code) -> tuple[Settings, Objects | None, Code]:
+    """The settings, the table and the code that a run's experiment is built from."""
     table = load_objects(folder.objects_path) if folder.info.get("data") else None
-    return Experiment.build(settings_from(flatten_changes(folder.info["settings"])), table)
+    return settings_from(flatten_changes(folder.info["settings"]), code.parents), table, code
 
 
 def changed_experiment(trained: Experiment, changes: Mapping[str, Any]) -> Experiment:
-    """The experiment with changes that trained agents can be tested under."""
+    """The experiment with changes that trained agents can be tested under. New parts are loaded as they are now."""
     changes = flatten_changes(changes)
     # A fault that is given now replaces the one that the run was to be tested under.
     test = {name: chance for name, chance in trained.settings.channel.test.items() if f"channel.{name}" not in changes}
-    values = flatten_changes(trained.settings.model_dump(mode="json")) | {"channel.test": test}
-    settings = settings_from(values | changes)
+    settings = settings_from(flat_values(trained.settings) | {"channel.test": test} | changes, trained.code.parents)
     refuse_ignored(settings, changes)
     for key in changes:
         section, name = key.split(".", 1)
@@ -44,9 +54,10 @@ def changed_experiment(trained: Experiment, changes: Mapping[str, Any]) -> Exper
             )
     if "channel.cost" in changes and isinstance(trained.game, OneShotGame):
         raise EmcomError("channel.cost would have no effect: a one-shot game's score leaves out what messages cost.")
-    changed = Experiment.build(settings, trained.objects)
+    added = current_code({name: noun for name, noun in plugin_names(changes).items() if not trained.code.has(name)})
+    changed = Experiment.build(settings, trained.objects, trained.code.extended(added))
     changed.game.check_after(trained.game)
-    return changed
+    return replace(changed, has_data=trained.has_data)
 
 
 def load_agents(experiment: Experiment, folder: RunFolder, update: int | None = None) -> tuple[list[Agents], History]:

@@ -26,6 +26,7 @@ def fresh_seeds(experiment: Experiment, seeds: list[int], weights: dict[str, np.
     """`weights` are those to start from, with a row for each seed."""
     learner, teams = as_inputs(experiment.learner), [experiment.new_team(seed) for seed in seeds]
     if weights:
+        weights = {name: array for name, array in weights.items() if name.startswith(TEAM)}
         teams = [fill(team, take(weights, row), TEAM) for row, team in enumerate(teams)]
     learned = [jax.device_get(start_learning(learner, team)) for team in teams]
     keys: Any = np.stack([seed_key(seed) for seed in seeds])

@@ -42,7 +42,7 @@ def pettingzoo_env(
     if not isinstance(arena.game, SteppedGame):
         raise EmcomError(f"{name} is a one-shot game, which has no steps to take. Choose one such as switch-dial.")
     if by_speaker is None:
-        agent = plan.info["settings"]["agent"]
+        agent = plan.info["settings"]["agent"] | {"kind": settings.agent.kind}
         by_speaker = (
             agent["kind"] == "modular"
             or agent.get("tallies")

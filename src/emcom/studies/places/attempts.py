@@ -33,8 +33,10 @@ def attempt(work: Callable[[], object]) -> Outcome:
 
 
 def attempt_run(path: Path, *, quiet: bool) -> Outcome:
+    """The runner has checked that its code may be run. A worker has no record of what the user has trained."""
+
     def train() -> None:
-        run, device = load(path), jax.devices()[0].device_kind
+        run, device = load(path, trust=True), jax.devices()[0].device_kind
         # The run was planned on a machine that may have another device.
         if run.folder.info.get("device") != device and not run.folder.checkpoint_path.exists():
             with run.folder.lock():

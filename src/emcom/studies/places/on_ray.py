@@ -1,6 +1,5 @@
 """Trains each arm as a Ray task. Its folder travels to the worker and back, so no disk need be shared."""
 
-import importlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +11,11 @@ from typing import Any
 
 import ray
 
-from emcom.errors import EmcomError
-from emcom.plugins import plugin_places, sent_sources
+from emcom.plugins.locating import installed_paths, own_paths
+from emcom.plugins.names import is_file, place_of, plugin_names
 from emcom.runs.files import write_atomic
 from emcom.runs.folder import OBJECTS_FILE, RunFolder
+from emcom.settings.resolve import flatten_changes
 from emcom.studies.folder import SweepFolder
 from emcom.studies.places.attempts import Outcome, attempt, attempt_run
 from emcom.studies.places.ray_connection import connected
@@ -30,8 +30,8 @@ _RETRYING = {"max_retries": 3, "retry_exceptions": [InterruptedError]}
 class RayPlace:
     after_stop = "Stopped. The runs that had finished are kept."
 
-    def __init__(self, folder: SweepFolder, sources: Files) -> None:
-        self.folder, self.sources = folder, sources
+    def __init__(self, folder: SweepFolder) -> None:
+        self.folder = folder
         self.running: dict[str, Any] = {}
         self.tables: dict[str, Any] = {}
         self.task: Any = ray.remote(_train_copy)
@@ -45,9 +45,7 @@ class RayPlace:
         if arm["table"] and arm["table"] not in self.tables and (path / OBJECTS_FILE).exists():
             self.tables[arm["table"]] = ray.put((path / OBJECTS_FILE).read_bytes())
         task = self.task.options(name=name, **_RETRYING, **_resources(len(arm["run"]["seeds"])))
-        self.running[name] = task.remote(
-            name, _read_files(path), self.tables.get(arm["table"]), self.sources, version("emcom")
-        )
+        self.running[name] = task.remote(name, _read_files(path), self.tables.get(arm["table"]), version("emcom"))
 
     def collect(self) -> Iterator[tuple[str, Outcome]]:
         ended, _ = ray.wait(list(self.running.values()), timeout=_POLL_SECONDS)
@@ -69,16 +67,12 @@ class RayPlace:
 
 @contextmanager
 def on_ray(folder: SweepFolder, address: str | None) -> Iterator[RayPlace]:
-    places = {place for arm in folder.arms.values() for place in plugin_places(arm["run"]["settings"])}
-    files = {place for place in places if place.endswith(".py")}
-    packages = {place.partition(".")[0] for place in places - files} - {"emcom", "__main__"}
-    try:
-        sources = {place: Path(place).expanduser().read_bytes() for place in files}
-        modules = [importlib.import_module(package) for package in sorted(packages)]
-    except (ImportError, OSError) as error:
-        raise EmcomError(f"Cannot send your own code to the workers: {error}. Work where the sweep began.") from None
-    with connected(address, {"py_modules": modules} if modules else {}):
-        yield RayPlace(folder, sources)
+    """A run's folder holds its code. Packages are sent whole as well, for their data files and the installed ones."""
+    names = {name for arm in folder.arms.values() for name in plugin_names(flatten_changes(arm["run"]["settings"]))}
+    packages = {place.partition(".")[0] for place in map(place_of, names) if not is_file(place)}
+    found = [path for package in sorted(packages) for path in own_paths(package) or installed_paths(package)]
+    with connected(address, {"py_modules": list(map(str, found))} if found else {}):
+        yield RayPlace(folder)
 
 
 def _resources(seeds: int) -> dict[str, int]:
@@ -89,13 +83,10 @@ def _resources(seeds: int) -> dict[str, int]:
     return {"num_cpus": min(seeds, min((int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1), default=1))}
 
 
-def _train_copy(
-    name: str, files: Files, table: bytes | None, sources: Files, wanted_version: str
-) -> tuple[Outcome, Files]:
+def _train_copy(name: str, files: Files, table: bytes | None, wanted_version: str) -> tuple[Outcome, Files]:
     """Runs on a worker, and gives back the files that changed."""
     if (found := version("emcom")) != wanted_version:
         return Outcome(failure=f"A worker has emcom {found}. Install {wanted_version} on every node."), {}
-    sent_sources.update(sources)
     with tempfile.TemporaryDirectory() as temporary:
         path = Path(temporary, name)
         for file, contents in (files | ({OBJECTS_FILE: table} if table else {})).items():

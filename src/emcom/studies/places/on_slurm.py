@@ -1,5 +1,6 @@
 """Trains each arm as a Slurm job, through submitit. Jobs outlast the command, which finds them again by their ids."""
 
+import re
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,8 @@ from typing import Any
 import submitit
 
 from emcom.errors import EmcomError, suggest
-from emcom.runs.files import read_json, write_json
+from emcom.runs.files import damaged, read_json, write_json, writing
+from emcom.runs.trust import recall, remember
 from emcom.studies.folder import SweepFolder
 from emcom.studies.places.attempts import Outcome
 from emcom.studies.places.slurm_job import ArmJob
@@ -26,17 +28,40 @@ class SlurmPlace:
 
     def __init__(self, folder: SweepFolder, options: Mapping[str, Any]) -> None:
         self.folder, self.jobs_path = folder, folder.path / JOBS_FOLDER
+        if self.jobs_path.is_symlink():
+            raise EmcomError(f"{self.jobs_path} is a link, and emcom would delete files where it leads. Remove it.")
         self.executor = _executor(self.jobs_path, options)
         self.running: dict[str, submitit.Job[None]] = {}
         earlier = {
-            name: submitit.SlurmJob[None](self.jobs_path, read_json(self._id_path(name)))
+            name: submitit.SlurmJob[None](self.jobs_path, self._read_id(name))
             for name in folder.arms
             if self._id_path(name).exists()
         }
         for name, job in earlier.items():
             # One that ended without finishing its run is left out, and so is submitted anew.
-            if folder.finished_run(name) or not job.done():
+            if self._is_real(job) and (folder.finished_run(name) or not job.done()):
                 self.running[name] = job
+        self._clear_pickles()
+
+    def _read_id(self, name: str) -> str:
+        if not re.fullmatch(r"\d+", job_id := str(read_json(self._id_path(name)))):
+            raise damaged(self._id_path(name), "it holds no job's id")
+        return job_id
+
+    def _is_real(self, job: submitit.Job[None]) -> bool:
+        """A folder from elsewhere may name any id, even one that Slurm has yet to give out."""
+        return recall(self._subject(job)) is not None or job.state != "UNKNOWN"
+
+    def _subject(self, job: submitit.Job[None]) -> list[str]:
+        return [str(self.jobs_path.resolve()), job.job_id]
+
+    def _clear_pickles(self) -> None:
+        """A new job runs the pickle under its id if one is there first, and writes its log through any link."""
+        live = {job.job_id for job in self.running.values()}
+        with writing(self.jobs_path):
+            for file in self.jobs_path.glob("*"):
+                if (file.suffix == ".pkl" or file.is_symlink()) and file.name.partition("_")[0] not in live:
+                    file.unlink()
 
     def has_room(self) -> bool:
         return True
@@ -51,6 +76,7 @@ class SlurmPlace:
                 "Change the --slurm options or wait for room in the queue, and give the command again."
             ) from None
         if isinstance(job, submitit.SlurmJob):
+            remember(self._subject(job), {})
             write_json(self._id_path(name), job.job_id)
         self.running[name] = job
 
