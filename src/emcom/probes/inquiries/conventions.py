@@ -15,7 +15,7 @@ from emcom.games.hanabi.game import Hanabi
 from emcom.games.hanabi.rules import JUST_TOLD, Rules, Table, holds, mask_of, worth
 from emcom.games.hanabi.views import prospects
 from emcom.games.hanabi.words import move_names
-from emcom.metrics.intervals import ratio
+from emcom.metrics.intervals import FAILS, HOLDS, INCONCLUSIVE, decide, ratio
 from emcom.probes.inquiries.inquiry import Finding, Inquiry, table
 from emcom.probes.sample import in_chunks
 from emcom.training.experiment import Experiment
@@ -53,9 +53,9 @@ def judge_gap(gaps: Float[np.ndarray, " hints"], episodes: Int[np.ndarray, " hin
     games = np.unique(episodes, return_inverse=True)[1]
     totals, counts = np.bincount(games, gaps).tolist(), np.bincount(games).astype(float).tolist()
     if len(counts) < 2 or not (interval := ratio(totals, counts, paired=True)["ci95"]):
-        return "n/a", "inconclusive"
+        return "n/a", INCONCLUSIVE
     low, high = np.clip(interval, -1, 1)
-    verdict = "yes" if low > _LEAST_GAP else "no" if high <= _LEAST_GAP else "inconclusive"
+    verdict = {HOLDS: "yes", FAILS: "no"}.get(decide(interval, above=_LEAST_GAP), INCONCLUSIVE)
     return f"{100 * low:z.1f} to {100 * high:z.1f}", verdict
 
 
