@@ -25,7 +25,7 @@ def hostile_pages(make_run, episode, tmp_path_factory):
     run = make_run(holdout=[0.6, 0.5, 0.4], replays=[replay], **names)
     told = {"seed": 0, "section": "Transcripts", **dict.fromkeys(("text", "result", "note"), HOSTILE)}
     write_json(run.findings_path, [told | {"gallery": [{"caption": HOSTILE}]}])
-    claim = {"claim": HOSTILE, "published": HOSTILE, "measured": 1.0, "ci95": None, "holds": True}
+    claim = {"claim": HOSTILE, "published": HOSTILE, "measured": 1.0, "ci95": None, "holds": True, "verdict": "holds"}
     report, out = write_report([run]), tmp_path_factory.mktemp("pages") / "comparison.html"
     arms = {HOSTILE: run, "plain": make_run()}
     return {"run": report, "comparison": write_comparison(arms, out, HOSTILE, [claim], {HOSTILE: HOSTILE})}
