@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 from emcom.api.libraries.tracking import Trackers
-from emcom.api.progress import progress_bar
+from emcom.api.progress import progress_bar, scoring_bar
 from emcom.core.game import SteppedGame
 from emcom.core.trees import stacked, take
 from emcom.errors import EmcomError, Interrupted
@@ -34,7 +34,7 @@ def finish(experiment: Experiment, folder: RunFolder, *, quiet: bool, trackers: 
         with progress_bar(folder.info["recipe"], experiment.settings.train.updates, quiet=quiet) as watch:
             loop = Loop(experiment, folder, partial(_point, evaluator))
             trackers.follow(loop, watch)
-        _write_results(evaluator, folder, loop)
+        _write_results(evaluator, folder, loop, quiet=quiet)
     except KeyboardInterrupt:
         raise Interrupted(f"Stopped, with progress saved. Go on with {resume_command(folder.path)}.") from None
     except (MemoryError, jax.errors.JaxRuntimeError) as error:
@@ -61,12 +61,12 @@ def _point(evaluator: Evaluator, agents: Agents) -> Point:
     return point | track_language(evaluator, agents, trace)
 
 
-def _write_results(evaluator: Evaluator, folder: RunFolder, loop: Loop) -> None:
+def _write_results(evaluator: Evaluator, folder: RunFolder, loop: Loop, *, quiet: bool) -> None:
     from emcom.training.summary import summarise
 
     everyone = loop.agents(loop.trainer.on_host())
-    with ThreadPoolExecutor(1) as background:
-        summarising = background.submit(summarise, evaluator, everyone, loop.history.diverged)
+    with scoring_bar(quiet=quiet) as watch, ThreadPoolExecutor(1) as background:
+        summarising = background.submit(summarise, evaluator, everyone, loop.history.diverged, watch)
         figures = _write_samples(evaluator, folder, everyone)
         report = importlib.import_module("emcom.report.run")
     summary: dict[str, Any] = {

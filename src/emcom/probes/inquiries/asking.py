@@ -1,8 +1,10 @@
 """Puts to a seed's agents every inquiry that suits their game."""
 
+from itertools import chain
 from typing import Any
 
 from emcom.metrics.intervals import over_seeds
+from emcom.metrics.limits import limits_of
 from emcom.probes.inquiries.bargaining import Bargaining
 from emcom.probes.inquiries.conventions import Conventions
 from emcom.probes.inquiries.economy import Abbreviation, CodebookUse
@@ -51,5 +53,7 @@ def findings(asked: list[Inquiry]) -> list[Finding]:
 
 def as_metrics(per_seed: list[dict[str, float]]) -> dict[str, Any]:
     """In the form of a summary's metrics."""
-    names = dict.fromkeys(name for found in per_seed for name in found)
-    return {name: over_seeds([found.get(name) for found in per_seed], "Nothing counts towards it.") for name in names}
+    values = {name: [found.get(name) for found in per_seed] for name in dict.fromkeys(chain(*per_seed))}
+    return {
+        name: over_seeds(each, "Nothing counts towards it.", limits_of(name, each)) for name, each in values.items()
+    }
