@@ -92,7 +92,7 @@ def _names(run: "Run", evaluator: Evaluator, update: int) -> tuple[str, str]:
     estimator = run.experiment.settings.channel.estimator if evaluator.channel.connected else "no-channel"
     algorithm = f"{method['agent']['kind']}-{method['learner']['kind']}-{estimator}"
     return _hashed(run.settings["game"]["kind"], task), _hashed(
-        algorithm, [method, update, run.folder.info.get("code")]
+        algorithm, [method, update, run.folder.info.get("code", {}).get("sha256")]
     )
 
 

@@ -63,10 +63,6 @@ def numbered_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]
             yield number, text
 
 
-def _spaced(line: str) -> str:
-    return " ".join(line.split())
-
-
 def _form(path: Path, encoding: str | None) -> re.Pattern[str] | None:
     """The form that most of the first lines have."""
     try:
@@ -78,7 +74,7 @@ def _form(path: Path, encoding: str | None) -> re.Pattern[str] | None:
             f"{path} looks like EGG's lines of features;label with a tab or a comma before the label. "
             "Put a semicolon there, or add --set data.read_as=table."
         )
-    sample = list(map(_spaced, written))
+    sample = [" ".join(line.split()) for line in written]
     if sample and all(_PLAIN.fullmatch(line) and " " in line for line in sample):
         return None if _is_table(path, encoding, len(sample[0].split())) else _PLAIN
     return next((form for form in (_ROUND, _LABELLED) if _mostly(form, sample)), None)
@@ -118,7 +114,7 @@ def _parse(
     rows: list[np.ndarray] = []
     last, shape = [], None
     for number, line in dropwhile(lambda numbered: _is_title(numbered[1]), numbered_lines(path, encoding)):
-        if not form.fullmatch(line := _spaced(line)):
+        if not form.fullmatch(line := " ".join(line.split())):
             raise EmcomError(
                 f"{path}, line {number}: '{line[:40]}' is not in the form of the other lines, which is like "
                 f"'{_EXAMPLES[form]}'. Correct it, or start it with #."

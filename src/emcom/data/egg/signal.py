@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float32
 
 from emcom.data.arrays import load_arrays
 from emcom.data.class_objects import objects_from_features
@@ -28,7 +27,10 @@ def signal_folder(path: Path) -> Path | None:
 
 def objects_from_signal_folder(folder: Path, settings: DataSettings, holdout: float) -> Objects:
     settings.refuse_all_but(source="the folder of EGG's signal_game")
-    features = _features(folder / FEATURES_FILE)
+    features = next(iter(dict(load_arrays(path := folder / FEATURES_FILE)).values()))
+    if features.ndim != 2 or features.dtype.kind not in "iuf" or not features.size:
+        raise EmcomError(f"{path} starts with no matrix of numbers. Save one with a row for each picture.")
+    features = features.astype(np.float32, copy=False)
     lengths = np.sqrt(np.einsum("ij,ij->i", features, features))[:, None]
     with np.errstate(invalid="ignore"):
         np.divide(features, lengths, out=features, where=lengths > 0)
@@ -37,13 +39,6 @@ def objects_from_signal_folder(folder: Path, settings: DataSettings, holdout: fl
         names=_values(folder / PATHS_FILE, len(features)) if (folder / PATHS_FILE).is_file() else None,
     )
     return objects_from_features(features, facts, holdout, FEATURES_FILE)
-
-
-def _features(path: Path) -> Float32[np.ndarray, "rows dims"]:
-    data = next(iter(dict(load_arrays(path)).values()))
-    if data.ndim != 2 or data.dtype.kind not in "iuf" or not data.size:
-        raise EmcomError(f"{path} starts with no matrix of numbers. Save one with a row for each picture.")
-    return data.astype(np.float32, copy=False)
 
 
 def _values(path: Path, rows: int) -> list[str]:

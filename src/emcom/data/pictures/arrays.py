@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from jaxtyping import Real, UInt8
+from jaxtyping import Real
 
 from emcom.data.arrays import as_array, join_splits
 from emcom.data.columns import FEW_VALUES, Categories, as_categories, finite_numbers
-from emcom.data.features import chunks
 from emcom.data.merging import RowFacts
 from emcom.data.names import listed
 from emcom.data.pictures.albums import Album, check_room
@@ -16,6 +15,7 @@ from emcom.data.pictures.levels import Levels
 from emcom.data.roles import resolve_names
 from emcom.data.table_objects import read_split
 from emcom.errors import EmcomError
+from emcom.metrics.counting import recode_names
 from emcom.settings.data import DataSettings
 
 MIN_SIDE = 8
@@ -48,7 +48,9 @@ def array_album(source: Any, settings: DataSettings) -> Album | None:
     settings.refuse_all_but(*USUAL_NAMES, "size", "read_as", source="an array of pictures", fix=fix)
     facts, notes = array_facts(arrays, len(pictures), settings)
     levels = Levels.of(low, high)
-    return Album(_as_bytes(pictures, levels), facts, (*levels.notes(), *notes))
+    if pictures.dtype != np.uint8:
+        check_room(len(pictures), pictures[0].size)
+    return Album(levels.scale(pictures), facts, (*levels.notes(), *notes))
 
 
 def _named(source: Any) -> dict[str, np.ndarray]:
@@ -88,18 +90,6 @@ def _is_table(pictures: Real[np.ndarray, "rows height width colours"], low: floa
     return 1.001 < high < FEW_VALUES or np.allclose(pictures[:100].sum(axis=2), 1, atol=0.01)
 
 
-def _as_bytes(
-    pictures: Real[np.ndarray, "rows height width colours"], levels: Levels
-) -> UInt8[np.ndarray, "rows height width colours"]:
-    if pictures.dtype == np.uint8 and levels == Levels():
-        return pictures
-    check_room(len(pictures), pictures[0].size)
-    scaled = np.empty(pictures.shape, np.uint8)
-    for at in chunks(scaled.reshape(len(scaled), -1)):
-        scaled[at] = levels.scale(pictures[at])
-    return scaled
-
-
 def array_facts(arrays: Mapping[str, np.ndarray], rows: int, settings: DataSettings) -> tuple[RowFacts, list[str]]:
     """What the arrays beside the pictures say of each, and notes on which are used."""
     settings = resolve_names(settings, arrays)
@@ -112,21 +102,17 @@ def array_facts(arrays: Mapping[str, np.ndarray], rows: int, settings: DataSetti
         if name := next(iter(found), None) if given is None else given:
             chosen[key] = name
     texts = {key: _texts(key, name, arrays[name], rows) for key, name in chosen.items()}
+    codes, splits = recode_names(texts.get("split", ()))
     facts = RowFacts(
         labels=texts.get("label"),
         categories=texts.get("category"),
         captions=texts.get("caption"),
-        is_test=read_split(chosen["split"], _categories(texts["split"])) if "split" in chosen else None,
+        is_test=read_split(chosen["split"], Categories(codes, tuple(splits))) if "split" in chosen else None,
     )
     notes = [f"The {key} is in '{name}'." for key, name in chosen.items()]
     if unused := [name for name in arrays if name not in chosen.values()]:
         notes.append(f"Left out: {listed(unused)}. To choose the classes, --set data.label.")
     return facts, notes
-
-
-def _categories(texts: list[str]) -> Categories:
-    values, codes = np.unique(texts, return_inverse=True)
-    return Categories(codes.astype(np.int32), tuple(values.tolist()))
 
 
 def _texts(key: str, name: str, array: np.ndarray, rows: int) -> list[str]:

@@ -90,7 +90,7 @@ class Decoding:
             return None
         with self.measuring:
             levels = self.levels[values.dtype] = self.levels.get(values.dtype) or self._measure(values.dtype)
-        return Image.fromarray(values if (values.dtype, levels) == (np.uint8, Levels()) else levels.scale(values))
+        return Image.fromarray(levels.scale(values))
 
     def _measure(self, dtype: np.dtype) -> Levels:
         low, high = np.inf, -np.inf

@@ -25,12 +25,8 @@ def objects_from_embedded(arrays: Mapping[str, np.ndarray], settings: DataSettin
     features, thumbnails = (np.asarray(arrays.get(name)) for name in ("features", "thumbnails"))
     names = arrays.get("names")
     is_whole = (features.ndim, features.dtype.kind, thumbnails.ndim, thumbnails.dtype) == (2, "f", 4, np.uint8)
-    if (
-        not is_whole
-        or not features.size
-        or len(thumbnails) != len(features)
-        or (names is not None and names.shape != (len(features),))
-    ):
+    rows = features.shape[:1]
+    if not is_whole or not features.size or thumbnails.shape[:1] != rows or getattr(names, "shape", rows) != rows:
         raise EmcomError("The features, thumbnails and names no longer belong together. Run emcom embed again.")
     facts, _ = array_facts(arrays, len(features), settings)
     facts = replace(facts, names=None if names is None else as_texts(names))

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Real, UInt8
 
+from emcom.data.features import chunks
+
 
 class Levels(NamedTuple):
     black: float = 0
@@ -19,8 +21,13 @@ class Levels(NamedTuple):
         return cls(low, high if high > low else low + 1)
 
     def scale(self, values: Real[np.ndarray, "*shape"]) -> UInt8[np.ndarray, "*shape"]:
-        shares = np.nan_to_num((values.astype(float) - self.black) / (self.white - self.black))
-        return (255 * shares.clip(0, 1)).round().astype(np.uint8)
+        if values.dtype == np.uint8 and self == Levels():
+            return values
+        scaled = np.empty(values.shape, np.uint8)
+        for at in chunks(scaled.reshape(len(scaled), -1)):
+            shares = np.nan_to_num((values[at].astype(float) - self.black) / (self.white - self.black))
+            scaled[at] = (255 * shares.clip(0, 1)).round()
+        return scaled
 
     def notes(self) -> tuple[str, ...]:
         return (
