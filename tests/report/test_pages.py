@@ -166,6 +166,16 @@ def test_runs_on_different_data_are_named_and_not_ranked(make_run, tmp_path, nam
     assert "ahead" not in text
 
 
+def test_runs_of_an_edited_game_are_not_ranked(make_run, tmp_path):
+    def run(version):
+        code = {"sha256": version, "files": {"mine.py": version}, "modules": {"mine.py": "mine.py"}}
+        return make_run(game={"kind": "mine.py:Mine"}, data={"code": code})
+
+    text = words(write_comparison({"a": run("old"), "b": run("new")}, tmp_path / "page.html"))
+    assert "These arms play different games. Scores in mine.py:Mine and mine.py:Mine (version 2)" in text
+    assert "ahead" not in text
+
+
 def test_a_lead_on_held_out_meanings_is_in_the_headline(make_run, tmp_path):
     arms = {
         f"v={held}": make_run(scores=[0.98, 0.99, 1.0], holdout=[held, held + 0.01, held + 0.02])

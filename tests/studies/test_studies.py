@@ -87,7 +87,7 @@ def test_the_record_shows_overrides_and_no_paths(study):
 
 def test_edits_redo_only_the_evaluations_that_changed(study, copy, write_study, command, monkeypatch):
     evaluated, evaluate = [], emcom.Run.evaluate
-    monkeypatch.setattr(emcom.Run, "evaluate", lambda run, set: evaluated.append(set) or evaluate(run, set))
+    monkeypatch.setattr(emcom.Run, "evaluate", lambda run, set, quiet: evaluated.append(set) or evaluate(run, set))
     monkeypatch.setattr(emcom.Run, "resume", lambda *_, **__: pytest.fail("It trained again."))
     options = ("--seeds=2", "--updates=100", "--out", copy)
 

@@ -71,8 +71,9 @@ class Run:
 
         return open_experiment(self.folder, trust=self.trust)
 
-    def evaluate(self, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def evaluate(self, set: Mapping[str, Any] | None = None, *, quiet: bool = False) -> dict[str, Any]:
         """Scores the latest weights, perhaps in a changed game, in the shape of `summary`. Writes nothing."""
+        from emcom.api.progress import scoring_bar
         from emcom.probes.inquiries import asking
         from emcom.probes.sample import Sample
         from emcom.training.evaluator import Evaluator
@@ -81,7 +82,8 @@ class Run:
 
         experiment = changed_experiment(self.experiment, set) if set else self.experiment
         everyone, history = load_agents(experiment, self.folder)
-        scores = summarise(evaluator := Evaluator(experiment), everyone, history.diverged)
+        with scoring_bar(quiet=quiet) as watch:
+            scores = summarise(evaluator := Evaluator(experiment), everyone, history.diverged, watch)
         figures = [asking.figures(asking.inquiries(Sample(evaluator, agents))) for agents in everyone]
         scores["metrics"] |= asking.as_metrics(figures)
         extras = {"timing": self.folder.timing, "changes": dict(set or {})}

@@ -73,16 +73,19 @@ def _findings(
     if failures:
         lines.append(f"{counted(len(failures), 'run')} failed or did not finish. The reasons are listed below.")
     if len(games) > 1:
-        kinds = {arms[0].run.settings.get("game.kind") for arms in games.values()}
+        firsts = [arms[0].run for arms in games.values()]
+        on_data = len({run.settings.get("game.kind") for run in firsts}) == 1 and any(
+            run.info.get("data") for run in firsts
+        )
         lines.append(
-            f"These arms {'play different games' if len(kinds) > 1 else 'were trained on different data'}. "
+            f"These arms {'were trained on different data' if on_data else 'play different games'}. "
             f"Scores in {listed(games)} measure different things, so each is shown by itself."
         )
     for game, arms in games.items():
         # A study's arms are no contest: its claims say which comparisons matter.
         if not claims:
             lines += leaders(arms, f" in {game}" if len(games) > 1 else "")
-        if changed := [key for key in _differing(arms) if key.startswith("game.")]:
+        if changed := [key for key in _differing(arms) if key.startswith(("game.", "data."))]:
             lines.append(
                 f"The game itself differs between arms. They vary in {listed(changed)}, so a lower score "
                 "may only mean a harder game."
@@ -229,6 +232,8 @@ def _differing(arms: Sequence[Arm]) -> dict[str, list[str]]:
 def _whole_settings(run: Outcome) -> dict[str, str]:
     """A schedule stays one value, so that it shares a column with the other arms' plain numbers."""
     whole = {"recipe": run.info["recipe"]} | ({"data": run.info["data"]} if run.info.get("data") else {})
+    if code := run.info.get("code"):
+        whole["own code"] = str(code.get("sha256"))[:12]
     for key, value in run.settings.items():
         words = key.split(".")
         setting, shown = ".".join(words[:2]), " ".join([*words[2:], value])

@@ -1,14 +1,15 @@
 """Which runs can be set against each other, and what their seeds say about who is ahead."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from emcom.metrics.intervals import HOLDS, UNLIMITED, decide, difference, difference_limits, within
+from emcom.plugins.names import place_of
 from emcom.report.outcome import Outcome, Result, estimate
 from emcom.report.wording import listed
+from emcom.runs.fingerprints import data_sha256
 from emcom.runs.folder import RunFolder
 
 SCORE, HOLDOUT = "score", "holdout_score"
@@ -30,30 +31,35 @@ def by_task(arms: Sequence[Arm]) -> dict[str, list[Arm]]:
     """The arms that play one game on the same data, under a name for the two."""
     groups = defaultdict(list)
     for arm in arms:
-        groups[arm.run.settings.get("game.kind", "game"), _fingerprint(arm, arms)].append(arm)
+        groups[arm.run.settings.get("game.kind", "game"), _data(arm, arms), _rules(arm)].append(arm)
     tasks, seen = {}, Counter[str]()
-    for (game, _), group in groups.items():
+    for (game, *_), group in groups.items():
         data = group[0].run.info.get("data")
         seen[name := f"{game} on {data}" if data else game] += 1
         tasks[name if seen[name] == 1 else f"{name} (version {seen[name]})"] = group
     return tasks
 
 
-def _fingerprint(arm: Arm, arms: Sequence[Arm]) -> Any:
-    """What tells one data set from another of the same name."""
+def _data(arm: Arm, arms: Sequence[Arm]) -> str | None:
+    """What tells one data set from another. A file that is only read in several ways is one data set."""
     if not (name := arm.run.info.get("data")):
         return None
-    if all("data_sha256" in each.run.info for each in arms if each.run.info.get("data")):
-        return arm.run.info["data_sha256"]
-    # An earlier run has only its objects, which also differ when one file is read or split in another way.
-    namesakes = (each.run.settings for each in arms if each.run.info.get("data") == name)
-    readings = {
-        str([item for item in each.items() if item[0].startswith(("data.", "game.holdout"))]) for each in namesakes
-    }
-    if len(readings) > 1 or not arm.folder.objects_path.exists():
+    namesakes = (each.run.info["settings"].get("data") for each in arms if each.run.info.get("data") == name)
+    if any(reading != arm.run.info["settings"].get("data") for reading in namesakes):
         return name
-    with arm.folder.objects_path.open("rb") as file:
-        return name, hashlib.file_digest(file, "sha256").hexdigest()
+    if "data_sha256" in arm.run.info or not arm.folder.objects_path.exists():
+        return arm.run.info.get("data_sha256", name)
+    # Only runs from before 0.4 wait for this import.
+    from emcom.data.objects import load_objects
+
+    return data_sha256(load_objects(arm.folder.objects_path))
+
+
+def _rules(arm: Arm) -> str | None:
+    """The hash of the file that holds a user's game."""
+    kind, code = arm.run.settings.get("game.kind", ""), arm.run.info.get("code") or {}
+    file = code.get("modules", {}).get(place_of(kind))
+    return code.get("files", {}).get(file) or code.get("uncopied", {}).get(kind)
 
 
 def ranked(arms: Iterable[Arm], metric: str = SCORE) -> list[Arm]:

@@ -151,7 +151,7 @@ class Runner:
         # The evaluation's parts come from the study's copy, and not from the working folder.
         added = open_code(self.folder.evaluation_code(name), trust=self.trust)
         run.experiment = replace(run.experiment, code=run.experiment.code.extended(added))
-        self.progress.evaluations[name] = {"arm": wanted["arm"], **run.evaluate(wanted["set"])}
+        self.progress.evaluations[name] = {"arm": wanted["arm"], **run.evaluate(wanted["set"], quiet=True)}
 
     def _record(self, name: str, outcome: Outcome, spent: float = 0) -> None:
         """`spent` is the run's own count of seconds, which alone includes attempts that were killed."""
