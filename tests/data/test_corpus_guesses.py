@@ -52,7 +52,8 @@ def test_columns_that_are_no_meanings_are_named_with_their_reasons():
 
 def test_numbered_things_are_meanings_where_there_is_nothing_else():
     assert read_corpus({"message": range(40), "thing": range(40)}).attribute_names == ["thing"]
-    assert not read_corpus({"message": range(40), "id": range(40)}).has_meanings
+    for name in ("id", ""):
+        assert not read_corpus({name: range(40), "message": range(40)}).has_meanings
 
 
 @pytest.mark.parametrize("spell", [lambda x, y: f"{x}{y + 5}", lambda x, y: "abc"[x] + "wxyz"[y]])

@@ -66,6 +66,14 @@ def test_repeats_behind_a_number_that_may_be_real_stay_on_one_side(features, sca
     assert "differ only in ticket" in said(objects)
 
 
+def test_repeats_behind_a_count_that_starts_again_stay_on_one_side():
+    assert twins_in_training(make(trials()[0] | {"trial": np.arange(ROWS) % 60})) == 0
+
+
+def test_the_index_of_a_small_data_frame_is_no_feature():
+    assert make({"": [7, 2, 4], "legs": [0, 2, 4]}).attribute_names == ("legs",)
+
+
 @pytest.mark.parametrize("ticket", [np.arange(ROWS), np.random.default_rng(1).random(ROWS)])
 def test_repeats_across_an_own_split_are_not_withheld(ticket):
     table, item = trials()

@@ -58,6 +58,7 @@ def test_every_way_of_saving_gives_the_same_table(read, text):
     ("text", "name", "expected"),
     [
         ("1  0\n 0 1 \n", "a.txt", {"column_1": ["1", "0"], "column_2": ["0", "1"]}),
+        ("0 1 2 3\n1 0 2 2\n", "a.txt", {f"column_{i + 1}": [str(i), "1022"[i]] for i in range(4)}),
         ("# x y\n1 2\n3 4\n", "a.txt", {"x": ["1", "3"], "y": ["2", "4"]}),
         ("message\n1 2\n3 4\n5 6\n", "a.csv", {"message": ["1 2", "3 4", "5 6"]}),
         ("1,5;2\n3,5;4\n", "a.csv", {"column_1": ["1,5", "3,5"], "column_2": ["2", "4"]}),

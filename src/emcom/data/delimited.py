@@ -24,6 +24,7 @@ _HEADER_WORDS = {"id", "index", "name", "label", "class", "category", "split", "
 _YEAR = re.compile(r"(19|20)\d\d([-/]\d\d?){0,2}")
 
 Row = list[str]
+Rows = Iterator[tuple[int, Row]]
 
 
 def read_delimited(path: Path, header: bool | None, encoding: str | None, notes: list[str]) -> pa.Table:
@@ -34,10 +35,10 @@ def read_delimited(path: Path, header: bool | None, encoding: str | None, notes:
             separator, lines[0] = hint[1], "\n"
         else:
             separator = _separator(lines, path.suffix.lower())
-        return find_table(path, _rows(path, chain(lines, file), separator), header, notes)
+        return find_table(path, _rows(path, chain(lines, file), separator), header, notes, separator == " ")
 
 
-def find_table(path: Path, rows: Iterator[tuple[int, Row]], header: bool | None, notes: list[str]) -> pa.Table:
+def find_table(path: Path, rows: Rows, header: bool | None, notes: list[str], spaced: bool = False) -> pa.Table:
     """String columns under the names that the numbered rows give, which may be empty or repeated."""
     rows, ahead = tee(rows)
     sample = list(islice((numbered for numbered in ahead if _filled(numbered[1])), SAMPLE_ROWS))
@@ -49,7 +50,7 @@ def find_table(path: Path, rows: Iterator[tuple[int, Row]], header: bool | None,
     if _lacks_index_name(first, below):
         first.insert(0, "")
     if header is None:
-        header = _is_header(first, below)
+        header = _is_header(first, below) or (not spaced and _is_numbered(first, below))
         if any(_is_word(cell) != header for cell in first if cell.strip()):
             read_as, other = ("column names", "false") if header else ("data", "true")
             notes.append(f"Line {start} was read as {read_as}. If it is not, add {option('header', other)}.")
@@ -95,7 +96,7 @@ def _separator(lines: list[str], suffix: str) -> str:
     return best if agreement(best) else " " if spaces_fit else ","
 
 
-def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
+def _rows(path: Path, lines: Iterable[str], separator: str) -> Rows:
     """The rows of all but blank lines, each with the line on which it starts."""
     start, row = 1, []
     # The added blank line comes back as a row of its own unless a quote is still open.
@@ -156,8 +157,6 @@ def _is_numeric(cells: set[str]) -> bool:
 def _is_header(first: Row, below: list[Row]) -> bool:
     """Whether the first row differs in kind from the rows below it."""
     names = [cell.strip().lower() for cell in first]
-    if _is_numbered(names, below):
-        return True
     like_data = recurring = 0
     for name, cells in zip(names, _column_cells([row for row in below if row != first]), strict=False):
         if not cells or name in ("", *MISSING_WORDS):
@@ -172,7 +171,7 @@ def _is_header(first: Row, below: list[Row]) -> bool:
 
 def _is_numbered(first: Row, below: list[Row]) -> bool:
     """A data frame without column names is saved under 0, 1, 2 and so on."""
-    numbered = [cell for cell in first if cell not in ("", *_HEADER_WORDS)]
+    numbered = [cell.strip() for cell in first if cell.strip().lower() not in ("", *_HEADER_WORDS)]
     if len(numbered) < 2 or numbered != [str(index) for index in range(len(numbered))]:
         return False
     # A short row of small codes can count up by chance.
@@ -187,9 +186,7 @@ def _is_units(row: Row, below: list[Row]) -> bool:
     return len(_filled(row)) > 1 and bool(units) and all(fits)
 
 
-def _body(
-    path: Path, rows: Iterator[tuple[int, Row]], names: Row | None, width: int, skipped: list[int], short: list[int]
-) -> Iterator[Row]:
+def _body(path: Path, rows: Rows, names: Row | None, width: int, skipped: list[int], short: list[int]) -> Iterator[Row]:
     """The rows of data, each `width` long, without comments, repeats of the header or a closing row of totals."""
     rows = ((n, row) for n, row in rows if row != names and (len(row) == width or not row[0].startswith(("# ", "```"))))
     for (line, row), (following, _) in pairwise(chain(rows, [(0, [])])):

@@ -32,22 +32,19 @@ Feature = Numbers | Categories | Vectors
 
 def feature_columns(columns: Mapping[str, Column], categorical: Collection[str]) -> dict[str, Feature]:
     """Join numbered columns that form an embedding, and make categories of few-valued numbers."""
-    families = defaultdict(list)
+    families = defaultdict[str, dict[str, np.ndarray]](dict)
     for name, column in columns.items():
         if isinstance(column, Numbers) and name not in categorical:
-            families[re.sub(r"\d+", "#", name)].append((name, column.values))
-    embeddings: dict[str, Feature] = {}
-    joined: set[str] = set()
-    for members in families.values():
-        names, values = zip(*members, strict=True)
-        if is_embedding(matrix := np.stack(values, axis=1)):
-            embeddings[f"{names[0]} to {names[-1]}"] = Vectors(matrix)
-            joined.update(names)
-    features = {name: column for name, column in columns.items() if name not in joined and isinstance(column, Feature)}
+            families[re.sub(r"\d+", "#", name)][name] = column.values
+    features = {name: column for name, column in columns.items() if isinstance(column, Feature)}
+    for family in families.values():
+        if is_embedding(matrix := np.stack(list(family.values()), axis=1)):
+            features = {name: column for name, column in features.items() if name not in family}
+            features[f"{next(iter(family))} to {next(reversed(family))}"] = Vectors(matrix)
     for name, column in features.items():
         if isinstance(column, Numbers) and (name in categorical or is_few_valued(column.values)):
             features[name] = as_categories(column)
-    return features | embeddings
+    return features
 
 
 def attribute(column: Numbers | Categories) -> Categories:
@@ -92,9 +89,8 @@ def _width(column: Feature) -> int:
     if isinstance(column, Categories):
         values = len(column.values) + int((column.codes < 0).any())
         return 1 if values == 2 else values
-    if isinstance(column, Numbers):
-        return 1 + int(np.isnan(column.values).any())
-    return column.values.shape[1] + any(not np.isfinite(column.values[at]).all() for at in chunks(column.values))
+    matrix = column.values.reshape(len(column.values), -1)
+    return matrix.shape[1] + any(not np.isfinite(matrix[at]).all() for at in chunks(matrix))
 
 
 @np.errstate(over="ignore")

@@ -24,7 +24,7 @@ def is_serial(values: Float64[np.ndarray, " rows"], is_unnamed: bool) -> bool:
         return False
     # As with birthdays, measurements in this span would give about rows / span * rows / 2 equal pairs.
     span = float(values.max()) - float(values.min()) + 1
-    return rows / span * rows > FEW_VALUES or (is_unnamed and span == rows > 3)
+    return rows / span * rows > FEW_VALUES or (is_unnamed and span == rows > 4)
 
 
 def misses(keys: Codes, values: Codes) -> int:
@@ -59,18 +59,19 @@ def label_copies(columns: Mapping[str, Codes], label: str, classes: Codes, akin:
 
 
 def repeats(features: Mapping[str, Feature], classes: Codes | None) -> tuple[list[str], Merging] | None:
-    """Numbers that differ in nearly every row, and the rows without them, if those are repeats and not by luck."""
-    numbers = {name: column.codes for name, column in features.items() if isinstance(column, Numbers)}
-    varied = [name for name, cells in numbers.items() if cells.max() + 1 > 0.95 * len(cells)]
-    if not 0 < len(varied) < len(features):
-        return None
-    others = [column for name, column in features.items() if name not in varied]
-    rest = np.column_stack([Merging.of(c.values).into if isinstance(c, Vectors) else c.codes + 1 for c in others])
-    kinds = Merging.of(rest)
-    if not max(FEW_VALUES, len(rest) / FEW_VALUES) < len(kinds.kept) <= 0.9 * len(rest):
-        return None
-    beyond_luck = _share_of_equal_pairs(kinds.into) > 10 * np.prod([_share_of_equal_pairs(cells) for cells in rest.T])
-    return (varied, kinds) if beyond_luck or (classes is not None and gives(kinds.into, classes)) else None
+    """Numbers that may count or time the rows, and the rows without them, if those are repeats and not by luck."""
+    numbers = {name: column for name, column in features.items() if isinstance(column, Numbers)}
+    unique = [name for name, column in numbers.items() if column.codes.max() + 1 > 0.95 * len(column.codes)]
+    whole = [name for name, column in numbers.items() if name in unique or not np.nansum(column.values % 1)]
+    for varied in (names for names in (unique, whole) if 0 < len(names) < len(features)):
+        others = [column for name, column in features.items() if name not in varied]
+        rest = np.column_stack([Merging.of(c.values).into if isinstance(c, Vectors) else c.codes + 1 for c in others])
+        kinds, by_luck = Merging.of(rest), np.prod([_share_of_equal_pairs(cells) for cells in rest.T])
+        share_labels = varied is unique and classes is not None and gives(kinds.into, classes)
+        are_small = max(FEW_VALUES, len(rest) / FEW_VALUES) < len(kinds.kept) <= 0.9 * len(rest)
+        if are_small and (share_labels or _share_of_equal_pairs(kinds.into) > 10 * by_luck):
+            return varied, kinds
+    return None
 
 
 def _share_of_equal_pairs(cells: Codes) -> float:

@@ -19,6 +19,7 @@ _SINGLE_ROLES = ("name", "label", "category", "caption", "split", "pivot")
 _NAME_WORDS = {"name", "names", "concept", "word", "title", "item", "object", "filename"}
 _ID_WORDS = {"id", "ids", "idx", "index", "uuid", "uid", "row", "no", "nr", "serial"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "dob", "born", "birthday", "birthdate", "created", "updated"}
+_PIVOT_NAMES = {"feature", "attribute", "property", "tag"}
 _LABEL = r"(sub|super)?(labels?|class(es)?|category|targets?|species|variety)(type|name|label|id)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -58,7 +59,7 @@ def assign_roles(
         raise EmcomError(f"Column '{chosen['split']}' is in both data.split and data.features. Keep one.")
     free = {name: column for name, column in columns.items() if name not in shown and name not in given}
     forced = {name for name in (*shown, *settings.categorical) if not _says_nothing(columns[name])}
-    faults = {name: fault(name, column) for name, column in columns.items() if name not in forced}
+    faults = {name: fault(name, column, columns) for name, column in columns.items() if name not in forced}
 
     def infer(role: str, candidates: Iterable[str]) -> None:
         if getattr(settings, role) is None and (name := next(iter(candidates), None)):
@@ -97,11 +98,11 @@ def _mostly_distinct(column: Numbers | Categories) -> bool:
     return bool(column.codes.max() + 1 > max(2, 0.8 * (column.codes >= 0).sum()))
 
 
-def fault(name: str, column: Column) -> str | None:
+def fault(name: str, column: Column, table: Collection[str]) -> str | None:
     """Why a column makes a poor feature, if it does."""
     if (nothing := _says_nothing(column)) or isinstance(column, Unusable | Vectors):
         return nothing
-    if _is_identifier(name, column):
+    if _is_identifier(name, column, table):
         return IDENTIFIER
     if isinstance(column, Numbers):
         # Spreadsheets count days from 1900, and clocks seconds from 1970.
@@ -115,12 +116,14 @@ def fault(name: str, column: Column) -> str | None:
     return "too many different values" if len(column.values) > limit else None
 
 
-def _is_identifier(name: str, column: Numbers | Categories) -> bool:
+def _is_identifier(name: str, column: Numbers | Categories, table: Collection[str]) -> bool:
     """Numbers that are plainly serial, or varied cells under a name such as `id`."""
     last_word = "".join(words(name)[-1:])
-    called_id = last_word in _ID_WORDS or bool(re.match("Unnamed: 0|__index_level", name))
     if isinstance(column, Categories):
-        return called_id and _mostly_distinct(column)
+        return last_word in _ID_WORDS and _mostly_distinct(column)
+    # A data frame's index has no name, or one of these.
+    is_index = re.match("Unnamed: 0|__index_level", name) or (name == "column_1" and "column_2" not in table)
+    called_id = last_word in _ID_WORDS or bool(is_index)
     varied = _mostly_distinct(column) or (column.codes.max() >= FEW_VALUES and last_word not in ("index", "row"))
     return (called_id and varied and not np.nansum(column.values % 1)) or is_serial(column.values, name == "column_1")
 
@@ -165,8 +168,7 @@ def _name_candidates(free: Mapping[str, Column], faults: Mapping[str, str | None
 def _is_pivot(candidate: str, columns: Mapping[str, Column], name: str) -> bool:
     """Whether rows pair each name with one of its features, as published feature norms do."""
     listed, owners = columns[candidate], columns[name]
-    if not re.fullmatch("feature|attribute|property|tag", candidate.lower()) or "value" in map(str.lower, columns):
-        return False
-    if not isinstance(listed, Categories) or not isinstance(owners, Categories):
+    called_so = candidate.lower() in _PIVOT_NAMES and "value" not in map(str.lower, columns)
+    if not (called_so and isinstance(listed, Categories) and isinstance(owners, Categories)):
         return False
     return 2 * len(owners.values) <= len(owners.codes) < len(owners.values) * len(listed.values)

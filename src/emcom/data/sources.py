@@ -60,8 +60,7 @@ def _opened(source: Any) -> Any:
 
 def _from_known_format(source: Any, settings: DataSettings, holdout: float) -> Objects | None:
     if isinstance(source, Path):
-        folder = signal_folder(source)
-        if folder:
+        if folder := signal_folder(source):
             return objects_from_signal_folder(folder, settings, holdout)
         return objects_from_lines(source, settings, holdout)
     if is_embedded(source):
@@ -73,7 +72,8 @@ def _album(source: Any, settings: DataSettings) -> Album | None:
     if isinstance(source, Path) and is_idx(source):
         source, settings = idx_arrays(source), settings.model_copy(update={"read_as": "pictures"})
     elif isinstance(source, Path) and source.is_dir():
-        if not any(file.suffix.lower() in PICTURE_SUFFIXES for file in source.rglob("*")) and parquet_files(source):
+        has_pictures = settings.read_as or any(file.suffix.lower() in PICTURE_SUFFIXES for file in source.rglob("*"))
+        if not has_pictures and parquet_files(source):
             return None
         settings.refuse_all_but("size", "split", "read_as", source="a folder of pictures")
         return folder_album(source, settings.wants_own_split("a folder of pictures"))

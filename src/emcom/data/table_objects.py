@@ -56,6 +56,7 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
     kinds = merging
     if not settings.features and (repeats := leaks.repeats(encoded, None if facts.is_test else classes)):
         varied, kinds = repeats
+    if len(kinds.kept) < len(merging.kept):
         notes.append(f"Rows that differ only in {listed(varied, table)} seem to be repeats, and are split as one row.")
     if facts.is_test:
         held_out, note = own_split(facts.is_test, kinds, "row", f" in '{chosen['split']}'")

@@ -81,14 +81,13 @@ def check_gaps(what: object, cells: int, given: int) -> None:
 
 def distinct_names(names: Iterable[str | None]) -> list[str]:
     """Column names with the gaps filled and the repeats numbered."""
-    distinct: dict[str, None] = {}
-    repeats: dict[str, int] = {}
+    distinct: dict[str, int] = {}  # each name, and how often it has been given
     for position, given in enumerate(names, 1):
         name = stem = " ".join((given or "").split()) or f"column_{position}"
         while name in distinct:
-            repeats[stem] = repeats.get(stem, 1) + 1
-            name = f"{stem}_{repeats[stem]}"
-        distinct[name] = None
+            distinct[stem] += 1
+            name = f"{stem}_{distinct[stem]}"
+        distinct[name] = 1
     return list(distinct)
 
 

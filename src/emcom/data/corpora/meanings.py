@@ -11,6 +11,7 @@ from emcom.data import table_notes
 from emcom.data.columns import (
     MISSING,
     Categories,
+    Numbers,
     Raw,
     Unusable,
     as_categories,
@@ -93,17 +94,14 @@ def _parts(name: str, cells: Raw, notes: list[str]) -> Iterator[tuple[str, Raw]]
     elif (lists := _as_lists(cells)) is None:
         yield name, cells
     else:
-        _refuse_rows_without_meaning({name: lists})
-        lengths, flat = pc.list_value_length(lists).to_numpy(), lists.flatten()
-        if row := int((lengths != lengths[0]).argmax()):
-            raise EmcomError(
-                f"'{name}' has {lengths[0]} values in row 1 but {lengths[row]} in row {row + 1}. "
-                "Give every meaning the same attributes."
-            )
+        _refuse_rows_without_meaning({name: (flat := lists)})
         while hasattr(flat.type, "value_type"):
-            if len(pc.unique(pc.list_value_length(flat))) > 1:
-                raise EmcomError(f"The meanings in '{name}' differ in shape. Give them all one shape.")
-            flat = flat.flatten()
+            lengths, flat = pc.list_value_length(flat).to_numpy(zero_copy_only=False), flat.flatten()
+            if at := int((lengths != lengths[0]).argmax()) if len(lengths) else 0:
+                raise EmcomError(
+                    f"'{name}' has {lengths[0]} values in row 1 but {lengths[at]} in row "
+                    f"{at * len(lists) // len(lengths) + 1}. Give every meaning the same attributes."
+                )
         if pa.types.is_integer(flat.type) or pa.types.is_floating(flat.type) or not len(flat):
             yield from _parts(name, flat.to_numpy(zero_copy_only=False).reshape(len(lists), -1), notes)
         else:
@@ -156,12 +154,11 @@ def row_texts(name: str, cells: Raw) -> np.ndarray:
 def row_shares(name: str, cells: Raw) -> np.ndarray:
     """A column of outcomes or flags as numbers from 0 to 1, with NaN for missing cells."""
     column = typed_columns({name: cells}, None, [name])[name]
+    if isinstance(column, Unusable):
+        raise EmcomError(f"'{name}' holds {column.reason}. Give true, false or a number from 0 to 1 in each row.")
     if isinstance(column, Categories):
-        values = np.array([*(_TRUTH.get(value, -1) for value in column.values), np.nan])[column.codes]
-    else:
-        values = (
-            np.full(1, -1) if isinstance(column, Unusable) else column.values.reshape(len(cells), -1).mean(1, float)
-        )
+        column = Numbers(np.array([*(_TRUTH.get(value, -1) for value in column.values), np.nan])[column.codes])
+    values = column.values.reshape(len(cells), -1).mean(axis=1, dtype=float)
     if (unfit := (values < 0) | (values > 1)).any():
         raise EmcomError(f"Row {unfit.argmax() + 1} of '{name}' is neither true, false nor a number from 0 to 1.")
     return values

@@ -26,8 +26,7 @@ def encode_messages(
     """Padded symbols and their names, from a column of messages or from a column for each position."""
     if split not in SPLITS:
         raise EmcomError(f"Messages cannot be split into '{split}'. {suggest(split, SPLITS)}")
-    cells = _joined(columns) if len(columns) > 1 else columns[0]
-    symbols, names = _symbols(cells, split, notes)
+    symbols, names = _symbols(_joined(columns) if len(columns) > 1 else columns[0], split, notes)
     if "-1" in names and eos is None and _only_trails(symbols, names.index("-1")):
         symbols = np.where(symbols == names.index("-1"), PAD, symbols)
         notes.append("-1 was read as padding.")
@@ -43,8 +42,7 @@ def encode_messages(
 
 def _joined(columns: list[Raw]) -> pa.Array:
     check_size(len(columns[0]), len(columns))
-    texts = list(map(as_text, columns))
-    if not all(texts):
+    if not all(texts := list(map(as_text, columns))):
         raise EmcomError("When messages take several columns, each cell must hold one symbol.")
     by_row = np.arange(len(columns[0]) * len(texts)).reshape(len(texts), -1).T.ravel()
     return pa.FixedSizeListArray.from_arrays(pa.concat_arrays(texts).take(by_row), len(texts))
@@ -142,9 +140,7 @@ def _end_symbol(symbols: Symbols, names: list[str], eos: Any, format_eos: str | 
     end = int(np.bincount(last if closes_all else repeated).argmax()) if closes_all or len(repeated) else None
     if end is None or not _only_trails(symbols, end) or (symbols[:, 0] == end).all():
         return None, "No end symbol was assumed."
+    name = names[end]
     if closes_all and len(repeated) and (symbols != PAD).all():
-        return end, f"The symbol {names[end]} is plainly padding, by ELCC's rule, and was cut. --eos none keeps it."
-    return (
-        None,
-        f"No end symbol was assumed. {names[end]} occurs only at the end of messages: --eos {names[end]} cuts it.",
-    )
+        return end, f"The symbol {name} is plainly padding, by ELCC's rule, and was cut. --eos none keeps it."
+    return None, f"No end symbol was assumed. {name} occurs only at the end of messages: --eos {name} cuts it."

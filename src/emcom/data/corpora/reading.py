@@ -130,7 +130,7 @@ def _choose(cells: Columns, layout: Layout, group: str | None) -> tuple[dict[str
                 unused[name] = f"not the {role}. {error}".rstrip(".")
     if layout.meaning is not None:
         return used, unused | dict.fromkeys(free, "not among the meanings")
-    unused |= roles.not_meanings(free)
+    unused |= roles.not_meanings(free, cells)
     used["meanings"] = [name for name in free if name not in unused] or [*used["name"], *used["label"]][:1]
     return used, unused
 

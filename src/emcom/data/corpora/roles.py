@@ -1,7 +1,7 @@
 """Decide which columns of a corpus are the meanings and the other facts about its messages."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -39,21 +39,20 @@ def message_column(cells: Mapping[str, Raw]) -> str | None:
     return usual_column(MESSAGE_NAMES, cells) or (next(iter(cells)) if len(cells) == 1 else None)
 
 
-def not_meanings(free: Mapping[str, Raw]) -> dict[str, str]:
+def not_meanings(free: Mapping[str, Raw], table: Collection[str]) -> dict[str, str]:
     """The reason against each column that is not taken for a meaning."""
     called_so = [name for name in free if name.startswith("meaning:")]  # as emcom exports them
     if called_so := called_so or [name for name in free if re.fullmatch(_MEANING_NAMES, " ".join(words(name)))]:
         return {name: "others are called meanings" for name in free if name not in called_so}
-    reasons = {name: why for name, cells in free.items() if (why := _fault(name, cells))}
-    # With nothing else to talk about, the numbers of the rows are what the messages name.
-    if len(free) == 1 and IDENTIFIER in reasons.values() and not _BOOKKEEPING_WORDS.intersection(words(*free)):
-        return {}
-    return reasons
+    reasons = {name: why for name, cells in free.items() if (why := _fault(name, cells, table))}
+    # With nothing else to talk about, numbered things are what the messages name, unless they are a frame's index.
+    is_alone = len(free) == 1 and ("column_1" not in free or "column_2" in table) and IDENTIFIER in reasons.values()
+    return {} if is_alone and not _BOOKKEEPING_WORDS.intersection(words(*free)) else reasons
 
 
-def _fault(name: str, cells: Raw) -> str | None:
+def _fault(name: str, cells: Raw, table: Collection[str]) -> str | None:
     column = typed_columns({name: cells}, None, [name])[name]
-    if (why := fault(name, column)) in ("empty", "constant", IDENTIFIER, DATES):
+    if (why := fault(name, column, table)) in ("empty", "constant", IDENTIFIER, DATES):
         return why
     if isinstance(column, Numbers) and np.isnan(column.values).any() and not is_categorical(column.values[:, None]):
         return "real numbers with gaps"
