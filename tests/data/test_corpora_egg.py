@@ -99,6 +99,63 @@ def test_arrays_and_lists_in_a_defaultdict_are_columns(tmp_path, factory):
     corpus = read_corpus(path, Layout(meaning="truth", name="files", label="kinds"))
     assert corpus.meanings.tolist() == (2 - ATTRIBUTES).tolist()
     assert (list(corpus.names), list(corpus.labels)) == (["a", "b", "c"], ["x", "y", "x"])
+    assert "Not read from the interaction: seed, dates, options, seen, ids." in corpus.notes
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [([0, 1, 2], [[1, 0, 1], [0, 1, 1], [1, 1, 0]]), ([0, 1, 0], [[2, 0, 1], [0, 1, 2], [1, 2, 0]])],
+    ids=["mask", "order"],
+)
+def test_the_positions_of_targets_are_no_meanings(tmp_path, rows, labels):
+    path = dump(tmp_path / "dump", message=MESSAGE[rows], sender_input=ONE_HOT[rows], labels=np.array(labels))
+    corpus = read_corpus(path)
+    assert corpus.features.tolist() == ATTRIBUTES[rows].tolist()
+    assert any("meanings: sender_input" in note and "--meaning" in note for note in corpus.notes)
+    assert read_corpus(path, Layout(meaning="labels")).meanings.shape == (3, 3)
+
+
+def test_attributes_in_labels_come_before_pictures(tmp_path):
+    pictures = np.random.default_rng(0).random((3, 2, 4), np.float32)
+    for labels in (ATTRIBUTES, np.array([[0, 0], [0, 1], [1, 1]])):
+        corpus = read_corpus(dump(tmp_path / "dump", message=MESSAGE, sender_input=pictures, labels=labels))
+        assert corpus.meanings.tolist() == labels.tolist()
+
+
+def test_an_option_can_name_the_labels_of_a_game_with_candidates(tmp_path):
+    path = dump(tmp_path / "dump", message=MESSAGE, sender_input=ONE_HOT, receiver_input=ONE_HOT, labels=np.arange(3))
+    assert list(read_corpus(path, Layout(label="labels")).labels) == ["0", "1", "2"]
+
+
+TEXT = "0 1;4 0;2;2\n1 0;3 4 0;1;1\n1 1;2 0;1;1\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [TEXT.replace("\n", ";\n"), TEXT.replace(" ", ",").replace("\n", ",,\n"), "# seed 1\n" + TEXT.replace(";", '";"')],
+)
+def test_a_text_dump_survives_a_spreadsheet(tmp_path, text):
+    (tmp_path / "dump.txt").write_text(text)
+    corpus = read_corpus(tmp_path / "dump.txt")
+    assert [corpus.spell(row) for row in range(3)] == ["4", "3 4", "2"]
+    assert corpus.meanings.tolist() == [[0, 1], [1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TEXT + "#DIV/0!,1;2,0;1;1", "line 4: '#DIV/0!"),
+        (TEXT + "0,1;2,,0;1;1", "line 4: '0,1;2,,0"),
+        (TEXT + ",1;2,0;1;1", "lines 3 and 4: the inputs differ in length"),
+        (TEXT.replace(";", ","), "which column holds the messages"),
+        ('0;"1;4";"0;2;2"\n1;"0;3";"0;1;1"\n', "which column holds the messages"),
+        ("0 1;4 0;2;\n1 0;3 4 0;1;\n", "which column holds the messages"),
+    ],
+)
+def test_a_damaged_text_dump_is_not_misread(tmp_path, text, cause):
+    (tmp_path / "dump.txt").write_text(text)
+    with pytest.raises(EmcomError, match=cause):
+        read_corpus(tmp_path / "dump.txt")
 
 
 def test_code_among_the_extra_inputs_is_never_run(tmp_path):

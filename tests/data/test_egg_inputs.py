@@ -175,6 +175,7 @@ def test_a_signal_game_folder_gives_directions_and_concepts(signal):
     assert (objects.labels, objects.names[5]) == (("owl", "cat") * 3, ("5.jpg",))
     assert np.ptp(pdist(objects.features) / np.sqrt(pdist(VECTORS, "cosine"))) < 1e-3
     assert sorted(np.array(objects.labels)[objects.held_out]) == ["cat", "owl"]
+    assert save_objects(read(signal / FEATURES_FILE, 0.34)) == save_objects(objects)
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 4, 5])

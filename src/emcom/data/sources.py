@@ -45,13 +45,13 @@ def read_album(source: Any) -> Album:
 
 
 def _opened(source: Any) -> Any:
-    """The arrays in an npy or npz file, so that it is unpacked only once; any other path as a Path."""
+    """The arrays in an npy, npz or HDF5 file, so that it is unpacked only once; any other path as a Path."""
     if not isinstance(source, str | PathLike):
         return source
     if source == "":
         raise EmcomError("The path is empty. Give that of a file or a folder.")
     path = Path(source).expanduser()
-    if path.is_dir():
+    if path.is_dir() or signal_folder(path):
         return path
     if existing_file(path).suffix.lower() in PICTURE_SUFFIXES:
         raise EmcomError(f"{path} is a single picture. Give the folder that holds the pictures.")

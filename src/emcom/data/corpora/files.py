@@ -13,23 +13,30 @@ from emcom.data.arrays import ARRAY_SUFFIXES, load_arrays
 from emcom.data.columns import Raw
 from emcom.data.corpora.json_files import json_table
 from emcom.data.egg.interactions import is_torch_file, read_interaction
+from emcom.data.egg.lines import numbered_lines
 from emcom.data.files import filled_lines, unreadable
+from emcom.data.leaks import misses
+from emcom.data.merging import Merging
 from emcom.data.names import MESSAGE_NAMES
 from emcom.data.raw_columns import as_cells, named_columns
-from emcom.data.tables import read_table
+from emcom.data.tables import NUMBER, read_table
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
 _TITLE_LINES = 20
-_EGG_DUMP_LINE = re.compile(r"[-+\d.eE, ]+;[\d., ]+;[-+\d.eE, ]+;[-+\d.eE, ]+", re.ASCII)
+_NUMBERS = rf"{NUMBER}(?:(?: *, *| +){NUMBER})*"
+_EGG_DUMP_LINE = re.compile(" *; *".join([_NUMBERS] * 4), re.ASCII)
+# A tab, or numbers that are separated in two ways.
+_CELLS = re.compile(r'.*\t.*|(?=.*\d \d)(?=.*\d[,;])[-\d.,; "]+|(?=.*;)(?=.*[,"])[-\d.,; "]+')
 
 
 class Columns(NamedTuple):
-    """`eos` and `meaning` are set where the format itself fixes the end symbol or the meanings."""
+    """The other fields are set where the format itself has an end symbol, or a place for meanings or classes."""
 
     cells: dict[str, Raw]
     eos: str | None = None
     meaning: str | None = None
+    label: str | None = None
 
 
 def read_columns(source: Any, settings: DataSettings, notes: list[str]) -> Columns:
@@ -59,15 +66,19 @@ def _own_format(path: Path, settings: DataSettings, notes: list[str]) -> Columns
         cells = {name: as_cells(array) for name, array in arrays.items() if array.ndim}
         return Columns(cells, meaning=_egg_meaning(cells))
     if is_torch_file(path):
-        return _from_interaction(*read_interaction(path))
+        return _from_interaction(*read_interaction(path, notes))
     lines = filled_lines(path, settings.encoding, notes)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return Columns(named_columns(json_table(path, lines)) or {})
-    return _from_text(path, dict(lines), settings.header, notes) if suffix in (".txt", ".text", ".data", "") else None
+    return (
+        _from_text(path, [line for _, line in lines], settings, notes)
+        if suffix in (".txt", ".text", ".data", "")
+        else None
+    )
 
 
-def _from_text(path: Path, numbered: dict[int, str], header: bool | None, notes: list[str]) -> Columns | None:
-    lines = list(numbered.values())
+def _from_text(path: Path, lines: list[str], settings: DataSettings, notes: list[str]) -> Columns | None:
+    header = settings.header
     for index, line in enumerate(lines[:_TITLE_LINES] if header is not False else ()):
         names = [name.strip() for name in re.split(r"[\t,;|]", line.lower().replace('"', "").strip(",;"))]
         if len(names) == 1 and names[0] in MESSAGE_NAMES[:5]:
@@ -76,17 +87,21 @@ def _from_text(path: Path, numbered: dict[int, str], header: bool | None, notes:
         if set(names).intersection(MESSAGE_NAMES[:5]):
             return None
     # Columns that the user names may be the dump's own, or those of a header.
-    names_fields = header and ";" in lines[0] and not _EGG_DUMP_LINE.fullmatch(lines[0])
-    is_table = header or 2 * sum("\t" in line for line in lines) > len(lines)
-    dump = None if names_fields else _egg_dump(path, numbered)
+    names_fields = header and ";" in lines[0] and not _EGG_DUMP_LINE.fullmatch(lines[0].replace('"', "").strip(";,"))
+    is_table = header or 2 * sum(bool(_CELLS.fullmatch(line)) for line in lines) > len(lines)
+    dump = None if names_fields else _egg_dump(path, dict(numbered_lines(path, settings.encoding)))
     return dump or (None if is_table else Columns({"message": pa.array(lines)}))
 
 
 def _egg_meaning(cells: Mapping[str, Raw]) -> str | None:
-    """EGG's reconstruction games keep the attributes in `labels`; its other games only in `sender_input`."""
-    if getattr(cells.get("labels"), "ndim", 1) > 1:
+    """`labels` may hold attributes, a class, or a mask of the targets' positions among the candidates."""
+    labels, seen = cells.get("labels"), cells.get("sender_input")
+    if not isinstance(labels, np.ndarray) or labels.ndim < 2:
+        return None if seen is None else "sender_input"
+    if not isinstance(seen, np.ndarray) or not 0 < len(seen) == len(labels):
         return "labels"
-    return "sender_input" if "sender_input" in cells else None
+    is_mask = np.isin(labels, (0, 1)).all() and not np.ptp(labels.reshape(len(labels), -1).sum(axis=1))
+    return "sender_input" if is_mask or misses(Merging.of(seen).into, Merging.of(labels).into) else "labels"
 
 
 def _from_interaction(arrays: dict[str, np.ndarray], has_candidates: bool) -> Columns:
@@ -95,18 +110,14 @@ def _from_interaction(arrays: dict[str, np.ndarray], has_candidates: bool) -> Co
     if is_soft and (message.ndim > 2 or np.allclose(message.sum(axis=1), 1, atol=0.02)):
         message = message.argmax(axis=-1)
     cells = {name: as_cells(array) for name, array in (arrays | {"message": message}).items() if array.ndim}
-    meaning = _egg_meaning(cells)
-    if has_candidates and meaning != "labels" and "labels" in cells:
-        cells["target_position"] = cells.pop("labels")
+    meaning = _egg_meaning(cells) or ("labels" if "labels" in cells and not has_candidates else "none")
     # EGG closes every sequence with 0. One-symbol and fixed-length senders have no end symbol.
     ends = message.ndim == 2 and message.shape[1] > 1 and (message == 0).any(axis=1).all()
-    return Columns(cells, "0" if ends else "none", meaning or ("labels" if "labels" in cells else "none"))
+    return Columns(cells, "0" if ends else "none", meaning, "none" if has_candidates else None)
 
 
-def _egg_dump(path: Path, lines: Mapping[int, str]) -> Columns | None:
+def _egg_dump(path: Path, data: Mapping[int, str]) -> Columns | None:
     """The `input;message;output;label` dump of EGG's external game, if most lines are of that form."""
-    bare = ((number, line.replace('"', "")) for number, line in lines.items())
-    data = {number: line for number, line in bare if not line.startswith(("#", "```")) and line.strip(",;")}
     others = [number for number, line in data.items() if not _EGG_DUMP_LINE.fullmatch(line)]
     if 2 * len(others) >= len(data):
         return None
@@ -115,7 +126,10 @@ def _egg_dump(path: Path, lines: Mapping[int, str]) -> Columns | None:
             f"{path}, line {others[0]}: '{data[others[0]][:40]}' is not input;message;output;label in numbers, as "
             "the other lines are. Correct it, or start it with #."
         )
-    fields = zip(*(line.replace(",", " ").split(";") for line in data.values()), strict=True)
+    fields = list(zip(*(line.replace(",", " ").split(";") for line in data.values()), strict=True))
+    if len(widths := {len(text.split()): number for number, text in zip(data, fields[0], strict=True)}) > 1:
+        lines = " and ".join(map(str, sorted(widths.values())[:2]))
+        raise EmcomError(f"{path}, lines {lines}: the inputs differ in length. Give every line as many values.")
     cells = dict(zip(("input", "message", "output", "label"), map(pa.array, fields), strict=True))
     ends = any(" " in message.strip() for message in cells["message"].to_pylist())
     return Columns(cells, "0" if ends else "none", "input")

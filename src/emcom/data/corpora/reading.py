@@ -55,14 +55,14 @@ def read_groups(source: Any, group: str | None, layout: Layout | None = None) ->
     named = any(not re.match(r"none$|column_|\*", str(name)) for name in names) or None
     header = named if layout.header is None else layout.header
     settings = DataSettings(header=header, encoding=layout.encoding, sheet=layout.sheet)
-    cells, eos, meaning = read_columns(source, settings, notes)
+    cells, eos, meaning, label = read_columns(source, settings, notes)
     if not cells:
         raise EmcomError("The corpus has no messages.")
-    layout = replace(layout, meaning=meaning) if layout.meaning is None else layout
+    hint = " The meanings are a guess: --meaning chooses others." * (layout.meaning is None)
+    layout = replace(layout, meaning=meaning if hint else layout.meaning, label=layout.label or label)
     used, unused = _choose(cells, layout, group)
     if len(cells) > 1:
         listing = "; ".join(f"{role}: {listed(names, cells)}" for role, names in used.items() if names)
-        hint = " The meanings are a guess: --meaning chooses others." * (layout.meaning is None)
         notes += [f"Columns used. {listing}.{hint}", *left_out(unused, cells)]
     for name in unused:
         if not group and name.lower() in roles.SOURCES and roles.value_ids(cells[name]).any():

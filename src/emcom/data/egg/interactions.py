@@ -14,6 +14,7 @@ import numpy as np
 
 from emcom.data.egg.pickles import MAX_PICKLE_BYTES, as_values, unpickle
 from emcom.data.files import check_packing
+from emcom.data.names import listed
 from emcom.data.tables import MAX_CELLS
 from emcom.errors import EmcomError
 
@@ -56,8 +57,8 @@ def is_torch_file(path: Path) -> bool:
     return start.startswith(b"\x80") or (start.startswith(b"PK\x03\x04") and b"/data.pkl" in start)
 
 
-def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
-    """The tensors with a row for each message, by name, and whether the listener chose among candidates."""
+def read_interaction(path: Path, notes: list[str]) -> tuple[dict[str, np.ndarray], bool]:
+    """The arrays with a row for each message, by name, and whether the listener chose among candidates."""
     if not zipfile.is_zipfile(path):
         raise EmcomError(f"{path} is cut short, or is a pickle in another form than torch 1.6 writes. {_EXPORT}")
     try:
@@ -74,6 +75,9 @@ def read_interaction(path: Path) -> tuple[dict[str, np.ndarray], bool]:
                 array = value if isinstance(value, _Tensor) else as_values(value)
                 if array is not None and (name in _FIELDS or array.shape[:1] == message.shape[:1]):
                     arrays[str(name)] = _array(archive, index[:-4], array) if isinstance(array, _Tensor) else array
+            saved = [str(name) for name, value in (fields | named).items() if value is not None]
+            if unread := [name for name in saved if name not in (*arrays, "aux", "aux_input")]:
+                notes.append(f"Not read from the interaction: {listed(unread)}.")
             return arrays, fields.get("receiver_input") is not None
     except Exception as error:  # a damaged zip or pickle raises errors of many kinds
         raise EmcomError(f"Cannot read {path} as an EGG interaction: {error!s:.300}. {_EXPORT}") from None
