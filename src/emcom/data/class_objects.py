@@ -14,6 +14,7 @@ from emcom.data.names import natural_order, some
 from emcom.data.objects import Objects
 from emcom.data.table_objects import merged_objects
 from emcom.errors import EmcomError
+from emcom.metrics.near_copies import copy_groups
 from emcom.plurals import counted
 
 
@@ -25,7 +26,7 @@ def objects_from_pixels(
         raise EmcomError(f"All pictures look the same at {width}x{height}. Give at least two that differ.")
     about = f"Pictures: {width}x{height}, {'grey' if colours == 1 else 'colour'}."
     notes = [about, table_notes.merging(merging, facts.labels, "picture", "pixels")]
-    return replace(_classified(merging, facts, holdout, notes), pictures=pictures[merging.kept])
+    return _classified(merging, facts, holdout, notes, pictures)
 
 
 def objects_from_features(
@@ -37,12 +38,14 @@ def objects_from_features(
 ) -> Objects:
     plain, merging = merged_objects({"features": Vectors(features)}, len(features), RowFacts())
     about = f"Features: {features.shape[1]:,} for each picture, from {origin}."
-    objects = _classified(merging, facts, holdout, [about, table_notes.merging(merging, facts.labels, "picture")])
-    return replace(objects, features=plain.features, pictures=None if thumbnails is None else thumbnails[merging.kept])
+    notes = [about, table_notes.merging(merging, facts.labels, "picture")]
+    return replace(_classified(merging, facts, holdout, notes, thumbnails), features=plain.features)
 
 
-def _classified(merging: Merging, facts: RowFacts, holdout: float, notes: list[str]) -> Objects:
-    """The attributes and the split, with nothing to see yet."""
+def _classified(
+    merging: Merging, facts: RowFacts, holdout: float, notes: list[str], pictures: np.ndarray | None
+) -> Objects:
+    """The attributes and the split, which keeps the near-copies of a picture on one side."""
     merged = merging.facts(facts)
     known = {name: merged[key] for name, key in (("class", "labels"), ("category", "categories")) if merged[key]}
     values = {name: tuple(sorted(set(texts), key=natural_order)) for name, texts in known.items()}
@@ -54,14 +57,23 @@ def _classified(merging: Merging, facts: RowFacts, holdout: float, notes: list[s
     if merged["captions"]:
         notes.append(f"Captions: for {counted(sum(map(bool, merged['captions'])), 'picture')}.")
 
-    if has_split := any(facts.is_test or ()):
-        held_out, note = own_split(facts.is_test or (), merging, "picture")
+    has_split, pictures = any(facts.is_test or ()), None if pictures is None else pictures[merging.kept]
+    groups = copy_groups(pictures) if pictures is not None and (has_split or holdout) else np.arange(len(codes))
+    if has_split:
+        tested, note = own_split(facts.is_test or (), merging, "picture")
+        held_out = ~np.isin(groups, groups[~tested])
+        if near := tested.sum() - held_out.sum():
+            note += f" Of those, {near:,} nearly copy a training picture and join it, which leaves {held_out.sum():,}."
         seen = set(compress(known.get("class", ()), ~held_out))
         if unseen := [name for name in values.get("class", ()) if name not in seen]:
             note += f" Training never sees {some(unseen)}."
     else:
-        wanted = holdout_size(len(codes), holdout)
-        held_out = withhold_by_class(codes[:, :1].sum(axis=1), merging.order, wanted)
+        leaders = merging.order[np.sort(np.unique(groups[merging.order], return_index=True)[1])]
+        wanted = holdout_size(len(leaders), holdout)
+        drawn = withhold_by_class(codes[leaders, :1].sum(axis=1), np.arange(len(leaders)), wanted)
+        held_out = np.isin(groups, groups[leaders[drawn]])
         note = f"Withheld {counted(int(held_out.sum()), 'distinct picture')} from training (game.holdout = {holdout:g})"
         note += f", not {wanted:,}, so that every class keeps one." if held_out.sum() < wanted else "."
-    return Objects.of(values, codes, held_out, own_split=has_split, notes=(*notes, note), **merged)
+        if copies := len(groups) - len(leaders):
+            note += f" Near-copies, of which there are {copies:,}, stay on their original's side."
+    return Objects.of(values, codes, held_out, pictures=pictures, own_split=has_split, notes=(*notes, note), **merged)

@@ -9,7 +9,6 @@ import numpy as np
 from emcom.data.class_objects import objects_from_features
 from emcom.data.objects import Objects
 from emcom.data.pictures.arrays import USUAL_NAMES, array_facts, as_texts
-from emcom.data.pictures.copies import with_copies_together
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
@@ -30,5 +29,4 @@ def objects_from_embedded(arrays: Mapping[str, np.ndarray], settings: DataSettin
         raise EmcomError("The features, thumbnails and names no longer belong together. Run emcom embed again.")
     facts, _ = array_facts(arrays, len(features), settings)
     facts = replace(facts, names=None if names is None else as_texts(names))
-    objects = objects_from_features(features, facts, holdout, str(arrays[MARK]), thumbnails)
-    return with_copies_together(objects, holdout)
+    return objects_from_features(features, facts, holdout, str(arrays[MARK]), thumbnails)

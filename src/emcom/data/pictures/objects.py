@@ -10,7 +10,6 @@ from PIL import Image
 from emcom.data.class_objects import objects_from_pixels
 from emcom.data.objects import Objects
 from emcom.data.pictures.albums import Album, check_room
-from emcom.data.pictures.copies import with_copies_together
 from emcom.data.pictures.decoding import SMALL_SIDE, Decoding, as_image, pixels_of, stacked
 
 LARGEST_KEPT = 64
@@ -30,7 +29,7 @@ def objects_from_album(album: Album, size: int | None, holdout: float) -> Object
         facts, notes = decoding.facts(), decoding.notes()
         if fitted and not size:
             notes = (f"Pictures are cropped square and scaled to {SMALL_SIDE} pixels; data.size changes that.", *notes)
-    objects = with_copies_together(objects_from_pixels(pictures, facts, holdout), holdout)
+    objects = objects_from_pixels(pictures, facts, holdout)
     return replace(objects, notes=(*objects.notes, *notes))
 
 
