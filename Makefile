@@ -4,8 +4,10 @@ BIN := $(VENV)/bin
 # Each is a version, a command or a path. uv downloads a version that is not installed.
 LOWEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
-# What test-lowest and test-newest run: a quick part of the suite that calls on every library.
-TESTS ?= tests/test_package.py
+# What test-lowest and test-newest run: a quick part of the suite that reads, trains, resumes and reports.
+TESTS ?= tests/data tests/metrics tests/report/test_pages.py tests/runs/test_folder.py tests/runs/test_released.py \
+	tests/training/test_cache.py tests/test_analyze.py tests/test_libraries.py tests/test_package.py \
+	tests/test_cli.py::test_a_mistake_gets_one_message_and_writes_nothing -k "not grounded"
 
 .PHONY: demo test test-lowest test-newest lint site install extras
 

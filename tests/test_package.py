@@ -11,6 +11,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import emcom
+from emcom.cli import app
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -38,6 +39,17 @@ def test_every_public_name_loads():
 def test_the_version_is_the_projects(command):
     version = PROJECT["version"]
     assert (emcom.__version__, command("--version")[:2]) == (version, (0, f"emcom {version}\n"))
+
+
+@pytest.mark.parametrize("name", [each.name or each.callback.__name__ for each in app.registered_commands])
+def test_every_command_has_help_without_markup(command, name):
+    status, out, _ = command(name, "--help")
+    assert (status, out.startswith(f"Usage: emcom {name}"), "\\[" in out) == (0, True, False)
+
+
+def test_a_missing_argument_is_not_taken_for_none(command):
+    status, _, errors = command("show")
+    assert (status, "Missing argument" in errors) == (2, True)
 
 
 @pytest.mark.parametrize(("extra", "plugin"), [("cuda", "jax-cuda13-plugin"), ("cuda12", "jax-cuda12-plugin")])
