@@ -73,3 +73,23 @@ def test_a_stated_reference_is_not_replaced_by_a_weaker_script(monkeypatch):
     summary = untrained(evaluator_of("flicker-dqn", {"train.eval_episodes": 1024}), 1)
     assert summary["reference"]["silent"] == 0.75
     assert summary["reference_names"] == {"silent": "best policy without memory"}
+
+
+def test_an_own_measure_does_not_inherit_the_name_of_another():
+    class Same(Flicker):
+        pass
+
+    class Measured(Flicker):
+        def measure(self, state, returns):
+            return {"score": state.time}
+
+    class Named(Measured):
+        score_name = "steps"
+
+    assert [game.score_name for game in (Same, Measured, Named)] == ["accuracy", "score", "steps"]
+
+
+def test_long_scoring_shows_its_progress(switch_run, monkeypatch, capsys):
+    monkeypatch.setattr("emcom.api.progress._LOG_SECONDS", -1)
+    switch_run.evaluate({"train.eval_episodes": 2048})
+    assert "scoring: batch 4 of 4" in capsys.readouterr().err

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -53,6 +54,9 @@ app.command()(studies.publish)
 def main(arguments: list[str] | None = None) -> None:
     # Importing and tracing make millions of lasting objects, which the default would scan again and again.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Users' words may hold characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="emcom")
     except EmcomError as error:

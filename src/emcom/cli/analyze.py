@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from emcom.cli.options import KeptUpdate
+from emcom.cli.options import KeptUpdate, Trust
 
 if TYPE_CHECKING:
     from emcom.metrics.analysis import Analysis
@@ -57,8 +57,9 @@ def analyze(
     estimator: Annotated[
         str | None, _measuring("For entropy evolution: auto (the default), counting or decoder.", "NAME")
     ] = None,
-    permutations: Annotated[int | None, _measuring("For the Mantel and purity tests (999).", "N")] = None,
+    permutations: Annotated[int | None, _measuring("For the tests against shuffling (999).", "N")] = None,
     update: KeptUpdate = None,
+    trust: Trust = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
     out: Annotated[Path | None, typer.Option(help="Write a report into this folder.", metavar="DIR")] = None,
 ) -> None:
@@ -87,7 +88,7 @@ def analyze(
         from emcom.report.language import check_report_folder, write_corpus_report
 
         check_report_folder(out)
-    analyses = _analyses(path.expanduser(), reading, measuring)
+    analyses = _analyses(path.expanduser(), reading, measuring, trust)
     if out is not None:
         typer.echo(f"Report: {write_corpus_report(analyses, out, title=path.resolve().name)}", err=True)
     if as_json:
@@ -111,7 +112,7 @@ def _is_parquet_folder(path: Path) -> bool:
     return not (path / INFO_FILE).exists() and bool(parquet_files(path))
 
 
-def _analyses(path: Path, reading: dict[str, Any], measuring: dict[str, Any]) -> dict[str, "Analysis"]:
+def _analyses(path: Path, reading: dict[str, Any], measuring: dict[str, Any], trust: bool) -> dict[str, "Analysis"]:
     import emcom
     from emcom.errors import EmcomError
 
@@ -121,7 +122,7 @@ def _analyses(path: Path, reading: dict[str, Any], measuring: dict[str, Any]) ->
         if reading:
             option = next(iter(reading)).replace("_", "-")
             raise EmcomError(f"--{option} says how to read a file, but {path} is a folder. Leave it out.")
-        by_seed = emcom.load(path).analyze(**measuring)
+        by_seed = emcom.load(path, trust=trust).analyze(**measuring)
         if not (analyses := {f"seed {seed}": found for seed, found in by_seed.items() if found is not None}):
             raise EmcomError(f"The agents in {path} send no discrete messages, so there is nothing to analyse.")
         return analyses

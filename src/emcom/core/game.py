@@ -118,6 +118,12 @@ class Game(eqx.Module):
     charted_measures: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """Charts for the report, each with a title and the measures whose course over training it shows."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # An inherited name describes the inherited measure.
+        if "measure" in vars(cls) and "score_name" not in vars(cls) and cls.__module__ != __name__:
+            cls.score_name = "score"
+
     @property
     @abstractmethod
     def actions(self) -> Discrete | Continuous: ...

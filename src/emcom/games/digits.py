@@ -13,6 +13,8 @@ from pydantic import Field
 
 from emcom.core import drawing
 from emcom.core.game import Discrete, Policy, Reference, SteppedGame, derived
+from emcom.data.holdout import holdout_size, withhold_by_class
+from emcom.data.merging import Merging
 from emcom.data.objects import Objects
 from emcom.errors import EmcomError
 from emcom.games.data_game import DataGame
@@ -56,9 +58,13 @@ class DigitGame(DataGame, SteppedGame):  # type: ignore[misc]
         from emcom.data.sources import read_objects
 
         digits = load_digits()
-        objects = read_objects((digits.images / 16, digits.target), DataSettings(), settings["holdout"])
+        objects = read_objects((digits.images / 16, digits.target), DataSettings(), 0)
+        # Digits that look alike were still written apart. Runs do not store this split, so it must never change.
+        order, count = Merging.of(np.asarray(objects.pictures)).order, holdout_size(len(objects), settings["holdout"])
+        held_out = withhold_by_class(objects.attributes[:, 0], order, count)
         credit = "The digits are UCI's optical digits (Alpaydin and Kaynak), as scikit-learn ships them."
-        return dataclasses.replace(objects, notes=(credit, *objects.notes))
+        notes = credit, f"Of {len(objects):,} pictures of 8x8, {held_out.sum():,} are withheld from training."
+        return dataclasses.replace(objects, held_out=held_out, notes=notes)
 
     def held_out(self) -> Self | None:
         return on_the_rest(self)

@@ -1,7 +1,6 @@
 """A sweep's or a study's folder on disk. `docs/sweeps.md` describes its files."""
 
 import itertools
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +10,8 @@ from emcom.plugins.code import NO_CODE, Code
 from emcom.report.wording import flat_settings
 from emcom.runs.code import KeptCode, changed_file
 from emcom.runs.files import damaged, read_json, user_path, write_json
-from emcom.runs.folder import FORMAT, INFO_FILE, RunFolder, read_record, resume_command
+from emcom.runs.fingerprints import data_sha256
+from emcom.runs.folder import FORMAT, INFO_FILE, OBJECTS_FILE, RunFolder, read_record, resume_command
 from emcom.settings.relevance import in_use
 from emcom.settings.resolve import flatten_changes, settings_from
 
@@ -69,7 +69,7 @@ class SweepFolder:
     def check_usable(self) -> None:
         """Refuses a place that holds anything but this same sweep."""
         if is_sweep(self.path):
-            if change := _difference(SweepFolder.open(self.path).plan, self.plan):
+            if change := _difference(SweepFolder.open(self.path), self):
                 raise EmcomError(
                     f"{self.path} holds a different sweep: {change}. Choose another --out, or go on with "
                     f"that one: {resume_command(self.path)}."
@@ -79,7 +79,7 @@ class SweepFolder:
 
     def _holds_this_sweep(self) -> bool:
         try:
-            return not _difference(SweepFolder.open(self.path).plan, self.plan)
+            return not _difference(SweepFolder.open(self.path), self)
         except EmcomError:
             return False
 
@@ -125,12 +125,23 @@ class SweepFolder:
         write_json(self.path / "progress.json", asdict(progress))
 
 
-def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
-    """The first thing that would be trained differently. Claims and evaluations are free to change."""
+def _data_hash(folder: SweepFolder, name: str) -> str | None:
+    """A plan from before 0.4 has no hash of the data alone, so it comes from the arm's objects."""
+    arm, objects = folder.arms[name], folder.path / name / OBJECTS_FILE
+    if "data_sha256" in arm["run"] or not (arm["table"] and objects.exists()):
+        return arm["run"].get("data_sha256", arm["table"])
+    from emcom.data.objects import load_objects
 
-    def facts(arm: Mapping[str, Any]) -> dict[str, str]:
-        run = arm["run"]
-        about = {"recipe": run["recipe"], "seeds": run["seeds"], "the table's fingerprint": arm["table"]}
+    return data_sha256(load_objects(objects))
+
+
+def _difference(stored: SweepFolder, wanted: SweepFolder) -> str | None:
+    """The first thing that would be trained differently. Claims and evaluations are free to change."""
+    old, new = stored.plan, wanted.plan
+
+    def facts(folder: SweepFolder, name: str) -> dict[str, str]:
+        run = folder.arms[name]["run"]
+        about = {"recipe": run["recipe"], "seeds": run["seeds"], "the table's fingerprint": _data_hash(folder, name)}
         # Through today's settings, so that one which an earlier release lacked counts as its default.
         return flat_settings(about | in_use(settings_from(flatten_changes(run["settings"]))))
 
@@ -139,7 +150,7 @@ def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
     if odd := sorted(old["arms"].keys() ^ new["arms"].keys()):
         return f"only one of the two has the arm {odd[0]}"
     for name, arm in old["arms"].items():
-        there, here = facts(arm), facts(new["arms"][name])
+        there, here = facts(stored, name), facts(wanted, name)
         # A game's settings are all recorded, so one that is missing is newer than the sweep.
         for key in (key for key in there | here if key in there or not key.startswith("game.")):
             if there.get(key) != here.get(key):

@@ -46,7 +46,7 @@ def as_csv(run: "Run", evaluator: Evaluator, everyone: list[Agents], path: Path)
     notes = [f"{counted(len(columns['seed']), 'row')} at update {everyone[0].update:,}. {rows.note}"]
     if evaluator.channel.signal.discrete:
         options = " --group seed" * (len(samples) > 1) + " --complete" * rows.complete
-        notes.append(f"Read it back with `emcom analyze {shlex.quote(str(path))} --eos none{options}`.")
+        notes.append(f"Read it back with `emcom analyze {shlex.quote(str(path))} --eos none --symbols words{options}`.")
     return text.getvalue(), notes
 
 

@@ -28,6 +28,7 @@ class Multimodal(QuestionGame):  # type: ignore[misc]
     """A sender sees a picture, and a receiver, who has only descriptions, talks with it until sure of the class."""
 
     kind: ClassVar[str] = "multimodal"
+    score_name: ClassVar[str] = "accuracy"
     fixed_after_training: ClassVar[tuple[str, ...]] = ("holdout", "classes", "unseen", "size", "warm_up")
     takes_descriptions: ClassVar[bool] = True
     classes: Annotated[int, Field(ge=2, le=MOST_PEOPLE)] = 70

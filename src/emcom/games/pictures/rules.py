@@ -166,6 +166,7 @@ class Matching(PictureGame):
     """A speaker describes its picture, and a listener says whether its own shows the same kind of thing."""
 
     kind: ClassVar[str] = "matching"
+    score_name: ClassVar[str] = "accuracy"
     action_names: ClassVar[tuple[str, ...]] = ("different", "same")
     objects: dataclasses.InitVar[Objects | None]  # type: ignore[misc]
     size: Side = 32
