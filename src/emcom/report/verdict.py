@@ -142,7 +142,7 @@ def _held_out(run: Outcome) -> str | None:
     margin = NEGLIGIBLE * _gain(run)
     text += f" The change is {interval(change)} (95%, allowing for which meanings were withheld)"
     if decide(change, at_least=-margin, at_most=margin) == HOLDS:
-        return f"The agents do about as well on held-out meanings. {text}, which is within {number(margin)}."
+        return f"The agents do about as well on held-out meanings. {text}, which is within {number(margin)} of zero."
     if decide(change, above=margin) == HOLDS:
         return f"The agents do better on held-out meanings. {text}. These may make an easier test."
     if decide(change, below=-margin) == HOLDS:
@@ -150,7 +150,7 @@ def _held_out(run: Outcome) -> str | None:
         cause = "What they learned may not carry over, or these may make a harder test."
         return f"The agents do {much}worse on held-out meanings. {text}. {cause}"
     open_question = "Whether the agents do as well on held-out meanings is inconclusive."
-    return f"{open_question} {text}, and as well would be within {number(margin)}."
+    return f"{open_question} {text}. To do as well, all of that would lie within {number(margin)} of zero."
 
 
 def _change_when_held_out(run: Outcome) -> list[float] | None:
