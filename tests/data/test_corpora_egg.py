@@ -146,7 +146,7 @@ def test_a_text_dump_survives_a_spreadsheet(tmp_path, text):
     [
         (TEXT + "#DIV/0!,1;2,0;1;1", "line 4: '#DIV/0!"),
         (TEXT + "0,1;2,,0;1;1", "line 4: '0,1;2,,0"),
-        (TEXT + ",1;2,0;1;1", "lines 3 and 4: the inputs differ in length"),
+        (TEXT + ",1;2,0;1;1", "line 4: expected 2 values in the input"),
         (TEXT.replace(";", ","), "which column holds the messages"),
         ('0;"1;4";"0;2;2"\n1;"0;3";"0;1;1"\n', "which column holds the messages"),
         ("0 1;4 0;2;\n1 0;3 4 0;1;\n", "which column holds the messages"),

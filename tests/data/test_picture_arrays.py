@@ -142,7 +142,7 @@ def test_tiny_pictures_are_read_on_request():
         (GREY[:, 0], {"size": 8}, "data.size would have no effect on a table"),
         (GREY[:, 0], {"read_as": "pictures"}, "holds no pictures"),
         (np.where(GREY, GREY, np.nan), {"read_as": "pictures"}, "missing or infinite"),
-        ((GREY, CLASSES[1:]), {}, "59 labels for 60 pictures"),
+        ((GREY, CLASSES[1:]), {}, r"shape \(59,\), so it is not one label for each of 60 pictures"),
         ({"x": GREY, "y": CLASSES[1:]}, {}, "not one label for each of 60"),
         ({"x": GREY, "kind": CLASSES}, {"label": "kinds"}, "Did you mean 'kind'"),
         ("", {}, "path is empty"),

@@ -10,8 +10,8 @@ from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.neighbors import KNeighborsClassifier
 
+from emcom.data.pictures.near_copies import copy_groups
 from emcom.data.sources import read_objects
-from emcom.metrics.near_copies import copy_groups
 from emcom.settings.data import DataSettings
 
 RANDOM = np.random.default_rng(0)

@@ -36,6 +36,7 @@ def test_a_folder_in_full(tmp_path):
     assert objects.names[2:] == (("pets/dog/1.bmp", "pets/dog/copy.bmp"), ("tools/saw/1.png",))
     assert (objects.labels, objects.categories) == (("cat", "cat", "dog", "saw"), ("pets", "pets", "pets", "tools"))
     assert objects.captions == ("", "A cat, asleep.", "A café dog.", "")
+    assert objects.notes[-1].startswith("Captions read as Windows-1252: pets/dog/copy.txt.")
     assert objects.attribute_names == ("class", "category")
     assert objects.value_names == (("cat", "dog", "saw"), ("pets", "tools"))
     assert objects.attributes.tolist() == [[0, 0], [0, 0], [1, 0], [2, 1]]
@@ -91,6 +92,18 @@ def test_litter_is_ignored_and_broken_pictures_are_named(tmp_path):
         "Left out 1 file of other kinds: a/1.heic.",
         "Skipped 2 broken pictures: a/script.png (not a picture), b/cut.png (damaged).",
     )
+
+
+def test_a_folder_that_cannot_be_opened_is_named(tmp_path, monkeypatch):
+    def scandir(folder, allowed=os.scandir):
+        if str(folder).endswith("locked"):
+            raise PermissionError(13, "Permission denied", str(folder))
+        return allowed(folder)
+
+    paint(tmp_path, "open/1.png", "locked/1.png")
+    monkeypatch.setattr(os, "scandir", scandir)
+    with pytest.raises(EmcomError, match="locked: Permission denied"):
+        read(tmp_path)
 
 
 def test_a_picture_that_claims_to_be_huge_is_not_decoded(tmp_path):
@@ -176,7 +189,7 @@ def test_a_photo_is_turned_upright_and_cropped_to_its_middle(tmp_path, name):
 )
 @pytest.mark.parametrize("batch", [1, 8])
 def test_sizes(tmp_path, monkeypatch, first, second, size, shape, batch):
-    monkeypatch.setattr("emcom.data.pictures.objects._BATCH", batch)
+    monkeypatch.setattr("emcom.data.pictures.decoding._BATCH", batch)
     paint(paint(tmp_path, "1.png", size=first), "2.png", size=second)
     assert read(tmp_path, size=size).pictures.shape == (2, *shape, 3)
 

@@ -82,6 +82,12 @@ def _sound(array: np.ndarray) -> np.ndarray:
     return array
 
 
+def chunks(rows: np.ndarray) -> list[slice]:
+    """Slices of rows that are cheap to copy."""
+    step = max(1, 2**18 // max(1, rows[:1].size))
+    return [slice(start, start + step) for start in range(0, len(rows), step)]
+
+
 def as_array(source: Any) -> np.ndarray:
     try:
         return np.asarray(source)
@@ -106,14 +112,13 @@ def join_splits(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     sizes = {split: len(array) for by_split in parts.values() for split, array in by_split.items()}
     for name, by_split in parts.items():
         shapes = {split: array.shape for split, array in by_split.items()}
-        same_width = len({shape[1:] for shape in shapes.values()}) == 1
-        if not same_width or {split: shape[0] for split, shape in shapes.items()} != sizes:
-            raise EmcomError(
-                f"The arrays for '{name}' have the shapes {shapes}, and the splits have {sizes} rows. "
-                "Give every split the same arrays, with the same columns and a row for each object."
-            )
         try:
             joined[name] = np.concatenate([by_split[split] for split in sizes])
-        except (TypeError, ValueError):
-            raise EmcomError(f"The arrays for '{name}' differ in type. Give every split the same type.") from None
+            if any(len(by_split[split]) != rows for split, rows in sizes.items()):
+                raise ValueError
+        except (KeyError, TypeError, ValueError):
+            raise EmcomError(
+                f"The arrays for '{name}' have the shapes {shapes}, and the splits have {sizes} rows. "
+                "Give every split the same arrays, with the same columns and type, and a row for each object."
+            ) from None
     return joined | {"split": np.repeat(list(sizes), list(sizes.values()))}

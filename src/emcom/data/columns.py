@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from textwrap import shorten
 from typing import TypeAlias
 from unicodedata import normalize
 
@@ -13,6 +14,7 @@ from jaxtyping import Float64, Int32, Real
 
 from emcom.data.delimited import MISSING_WORDS
 from emcom.data.files import option
+from emcom.data.names import listed, some
 from emcom.data.numbers import doubt, every, matching, readings
 from emcom.errors import EmcomError
 
@@ -90,6 +92,16 @@ def typed_columns(raw: Mapping[str, Raw], decimal: str | None, codes: Collection
     return columns
 
 
+def number_notes(columns: Mapping[str, Column]) -> list[str]:
+    """What was guessed of numbers in text."""
+    numbers = {name: column for name, column in columns.items() if isinstance(column, Numbers)}
+    strays = [f"'{shorten(column.strays[0], 20)}' in {name}" for name, column in numbers.items() if column.strays]
+    notes = [f"Text among numbers counts as missing, such as {listed(strays)}."] if strays else []
+    if marks := [f"{one.marks[0]} in {name}" for name, one in numbers.items() if "comma" in one.marks]:
+        notes.append(f"Decimal marks: {some(marks)}. To choose, add {option('decimal', 'MARK')}.")
+    return notes
+
+
 def _typed(cells: Raw, decimal: str | None) -> Column:
     if isinstance(cells, np.ndarray):
         return finite_numbers(cells) if cells.ndim == 1 else Vectors(cells)
@@ -99,7 +111,7 @@ def _typed(cells: Raw, decimal: str | None) -> Column:
     if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
         return _vectors(cells)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return finite_numbers(pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+        return finite_numbers(np.asarray(pc.cast(cells, pa.float64(), safe=False)))
     text = as_text(cells)
     if text is None:
         return Unusable("neither text nor numbers")
@@ -207,11 +219,11 @@ def _vectors(lists: pa.Array) -> Vectors | Unusable:
         return Unusable("lists of other things than numbers")
     if len(lengths) > 1 or not any(lengths):
         return Unusable(f"lists of {min(lengths)} to {max(lengths)} numbers" if any(lengths) else "empty")
-    present = flat.to_numpy(zero_copy_only=False).reshape(-1, lengths[0])
+    present = np.asarray(flat).reshape(-1, lengths[0])
     if not lists.null_count:
         return Vectors(present)
     matrix = np.full((len(lists), lengths[0]), np.nan, np.result_type(present, np.float32))
-    matrix[lists.is_valid().to_numpy(zero_copy_only=False)] = present
+    matrix[np.asarray(lists.is_valid())] = present
     return Vectors(matrix)
 
 

@@ -3,12 +3,13 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 
 import numpy as np
 from jaxtyping import Bool, Float32, Float64, Real
 
+from emcom.data.arrays import chunks
 from emcom.data.columns import (
     MISSING,
     Categories,
@@ -20,12 +21,15 @@ from emcom.data.columns import (
     is_few_valued,
     number_names,
 )
+from emcom.data.names import listed
 from emcom.data.tables import check_size
+from emcom.plurals import counted
 
 BINS = 4
 _TAIL = 3.0
 _EMBEDDING_SAMPLE = 2048
 _EMBEDDING_BOUND = 1000.0
+_KINDS = {Categories: "categorical column", Numbers: "numeric column", Vectors: "embedding"}
 
 Feature = Numbers | Categories | Vectors
 
@@ -45,6 +49,14 @@ def feature_columns(columns: Mapping[str, Column], categorical: Collection[str])
         if isinstance(column, Numbers) and (name in categorical or is_few_valued(column.values)):
             features[name] = as_categories(column)
     return features
+
+
+def features_note(columns: Mapping[str, Feature], table: Collection[str] = ()) -> str:
+    """Which columns the agents see, and as what."""
+    wide = {name: f"{name}, {c.values.shape[1]:,} wide" for name, c in columns.items() if isinstance(c, Vectors)}
+    kinds = {noun: [wide.get(n, n) for n, c in columns.items() if isinstance(c, kind)] for kind, noun in _KINDS.items()}
+    parts = [f"{counted(len(names), noun)} ({listed(names, table)})" for noun, names in kinds.items() if names]
+    return f"Features: {'; '.join(parts)}."
 
 
 def attribute(column: Numbers | Categories) -> Categories:
@@ -89,8 +101,7 @@ def _width(column: Feature) -> int:
     if isinstance(column, Categories):
         values = len(column.values) + int((column.codes < 0).any())
         return 1 if values == 2 else values
-    matrix = column.values.reshape(len(column.values), -1)
-    return matrix.shape[1] + any(not np.isfinite(matrix[at]).all() for at in chunks(matrix))
+    return column.values[0].size + any(not np.isfinite(column.values[at]).all() for at in chunks(column.values))
 
 
 @np.errstate(over="ignore")
@@ -104,12 +115,6 @@ def _standardised(values: Float64[np.ndarray, " rows"]) -> Float64[np.ndarray, "
     scores = offsets / np.quantile(np.abs(offsets[np.abs(offsets) > 0]), 0.5, method="lower") * 0.6745
     excess = np.clip(np.abs(scores) - _TAIL, 0, np.finfo(float).max)
     return np.clip(scores, -_TAIL, _TAIL) + np.sign(scores) * np.log1p(np.log1p(excess))
-
-
-def chunks(matrix: Real[np.ndarray, "rows dims"]) -> Iterator[slice]:
-    """Slices of rows that are cheap to copy."""
-    step = max(1, 2**18 // max(1, matrix.shape[1]))
-    return (slice(start, start + step) for start in range(0, len(matrix), step))
 
 
 @np.errstate(over="ignore", invalid="ignore")

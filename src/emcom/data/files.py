@@ -1,6 +1,7 @@
 """Open the user's files, and say in one way what is wrong with them."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
@@ -35,11 +36,8 @@ def open_text(
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise EmcomError(f"{path} is over the {MAX_TEXT_BYTES >> 30} GiB limit for text. Use fewer rows, or Parquet.")
     known, fix = [encoding] if encoding else _ENCODINGS, option("encoding", "NAME")
-    try:
-        # With no sample to judge, the first encoding that fits wins. Tables hold too little prose to judge by.
-        found = from_path(path, steps=1, chunk_size=0, cp_isolation=known, preemptive_behaviour=False).best()
-    except OSError as error:
-        raise unreadable(path, error) from None
+    # With no sample to judge, the first encoding that fits wins. Tables hold too little prose to judge by.
+    found = from_path(path, steps=1, chunk_size=0, cp_isolation=known, preemptive_behaviour=False).best()
     if found is None or "\0" in str(found):
         tried = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise EmcomError(f"{path} is not text in {tried}. Save it as UTF-8, or name its encoding with {fix}.")
@@ -58,8 +56,15 @@ def filled_lines(path: Path, encoding: str | None, notes: list[str]) -> Iterator
         yield from lines
 
 
-def unreadable(path: Path, error: OSError) -> EmcomError:
-    return EmcomError(f"Cannot read {path}: {error.strerror}. Check its permissions.")
+@contextmanager
+def reading() -> Iterator[None]:
+    """Says which file the system could not read."""
+    try:
+        yield
+    except OSError as error:
+        raise EmcomError(
+            f"Cannot read {error.filename or 'the data'}: {error.strerror}. Check its permissions."
+        ) from None
 
 
 def check_packing(archive: ZipFile) -> None:

@@ -67,6 +67,18 @@ def withhold_by_class(
     return held_out
 
 
+def drawn_split(
+    codes: Int[np.ndarray, "rows categorical"], order: Int[np.ndarray, " rows"], holdout: float, noun: str
+) -> tuple[Bool[np.ndarray, " rows"], str]:
+    """A share of the rows, which leaves every value in training if it can, and a sentence about them."""
+    wanted = holdout_size(len(order), holdout)
+    held_out = withhold(codes, order, wanted)
+    forced = order[~held_out[order]][: wanted - held_out.sum()]
+    held_out[forced] = True
+    note = f"Withheld {counted(wanted, f'distinct {noun}')} from training (game.holdout = {holdout:g})"
+    return held_out, note + ("; some have a value that training never sees." if len(forced) else ".")
+
+
 def own_split(
     is_test: Sequence[bool], merging: "Merging", noun: str, where: str = ""
 ) -> tuple[Bool[np.ndarray, " distinct"], str]:

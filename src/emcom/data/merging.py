@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from statistics import mode
 from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Int, Shaped
 
-from emcom.data.features import chunks
+from emcom.data.arrays import chunks
+from emcom.plurals import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +24,7 @@ class RowFacts:
     is_test: Sequence[bool] | None = None
 
     def take(self, rows: Sequence[int]) -> Self:
-        known = {field.name: getattr(self, field.name) for field in fields(self)}
-        return type(self)(**{name: values and [values[row] for row in rows] for name, values in known.items()})
+        return type(self)(**{name: values and [values[row] for row in rows] for name, values in vars(self).items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +61,23 @@ class Merging:
             rows = zip(facts.categories, facts.labels, self.into.tolist(), strict=True)
             categories = [category if label == labels[kind] else None for category, label, kind in rows]
         return {
-            "names": facts.names and tuple(tuple(dict.fromkeys(seen)) for seen in self.gather(facts.names)),
+            "names": facts.names and tuple(tuple(dict.fromkeys(seen)) for seen in self._gather(facts.names)),
             "labels": labels,
             "categories": categories and self._commonest(categories),
             "captions": facts.captions and self._commonest(caption or None for caption in facts.captions),
         }
 
-    def gather(self, texts: Iterable[str | None]) -> list[list[str]]:
+    def note(self, labels: Sequence[str] | None, noun: str = "row", alike: str = "features") -> str:
+        """How many rows can be told apart."""
+        rows, distinct = len(self.into), len(self.kept)
+        if rows == distinct:
+            return f"{rows:,} {noun}s, all distinct."
+        note = f"{rows:,} {noun}s, {distinct:,} distinct: {noun}s with the same {alike} count as one object."
+        if labels and (mixed := sum(len(set(seen)) > 1 for seen in self._gather(labels))):
+            note += f" Where their labels differ ({counted(mixed, 'object')}), the most common is used."
+        return note
+
+    def _gather(self, texts: Iterable[str | None]) -> list[list[str]]:
         gathered: list[list[str]] = [[] for _ in self.kept]
         for kind, text in zip(self.into.tolist(), texts, strict=True):
             if text is not None:
@@ -75,4 +85,4 @@ class Merging:
         return gathered
 
     def _commonest(self, texts: Iterable[str | None]) -> tuple[str, ...]:
-        return tuple(mode(sorted(seen)) if len(seen) > 1 else "".join(seen) for seen in self.gather(texts))
+        return tuple(mode(sorted(seen)) if len(seen) > 1 else "".join(seen) for seen in self._gather(texts))

@@ -61,4 +61,4 @@ def _read(cells: pa.Array, decimal: str, group: str) -> Reading:
 
 
 def _floats(cells: pa.Array) -> Reading:
-    return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+    return np.asarray(pc.cast(cells, pa.float64()))

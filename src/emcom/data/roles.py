@@ -128,15 +128,15 @@ def _is_identifier(name: str, column: Numbers | Categories, table: Collection[st
     return (called_id and varied and not np.nansum(column.values % 1)) or is_serial(column.values, name == "column_1")
 
 
-def split_words(column: Categories) -> list[str]:
-    """A split column's values, spelt as in TRAIN_WORDS and TEST_WORDS."""
-    return ["".join(words(value)).removesuffix("set") for value in column.values]
+def split_word(cell: str) -> str:
+    """A cell of a split column, spelt as in TRAIN_WORDS and TEST_WORDS."""
+    return "".join(words(cell)).removesuffix("set")
 
 
 def _is_split(name: str, column: Column) -> bool:
     if not isinstance(column, Categories) or not 0 < len(column.values) <= FEW_VALUES:
         return False
-    values = set(split_words(column))
+    values = set(map(split_word, column.values))
     known = values.intersection(TRAIN_WORDS + TEST_WORDS)
     return bool(known if words(name) == ["split"] else known == values and known.intersection(TRAIN_WORDS))
 

@@ -9,7 +9,7 @@ from emcom.data.arrays import ARRAY_SUFFIXES, load_arrays
 from emcom.data.egg.lines import objects_from_lines
 from emcom.data.egg.rounds import is_rounds_archive, objects_from_archive
 from emcom.data.egg.signal import objects_from_signal_folder, signal_folder
-from emcom.data.files import existing_file
+from emcom.data.files import existing_file, reading
 from emcom.data.objects import Objects
 from emcom.data.pictures.albums import Album
 from emcom.data.pictures.arrays import array_album
@@ -22,6 +22,7 @@ from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
 
+@reading()
 def read_objects(source: Any, settings: DataSettings, holdout: float) -> Objects:
     """Objects from a table, pictures, the output of `emcom embed`, or one of EGG's input files.
 
@@ -37,6 +38,7 @@ def read_objects(source: Any, settings: DataSettings, holdout: float) -> Objects
     return table_objects.objects_from_table(source, settings, holdout)
 
 
+@reading()
 def read_album(source: Any) -> Album:
     """The pictures in a folder, a file or arrays, at their full size."""
     album = _album(_opened(source), DataSettings(read_as="pictures"))

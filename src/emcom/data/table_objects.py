@@ -5,23 +5,35 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Int, Int32
 
-from emcom.data import leaks, table_notes
+from emcom.data import leaks
 from emcom.data.arrays import TEST_WORDS, TRAIN_WORDS
-from emcom.data.columns import Categories, Column, Numbers, Raw, Vectors, as_categories, as_text, typed_columns
-from emcom.data.features import Feature, attribute, feature_columns, feature_matrix
-from emcom.data.holdout import MIN_TRAINING_ROWS, holdout_size, own_split, withhold
+from emcom.data.columns import (
+    MISSING,
+    Categories,
+    Column,
+    Numbers,
+    Raw,
+    Vectors,
+    as_categories,
+    as_text,
+    number_notes,
+    typed_columns,
+)
+from emcom.data.features import Feature, attribute, feature_columns, feature_matrix, features_note
+from emcom.data.holdout import MIN_TRAINING_ROWS, drawn_split, own_split
 from emcom.data.merging import Merging, RowFacts
-from emcom.data.names import listed
+from emcom.data.names import left_out, listed
 from emcom.data.objects import Objects
 from emcom.data.raw_columns import raw_columns
-from emcom.data.roles import assign_roles, resolve_names, split_words
+from emcom.data.roles import assign_roles, resolve_names, split_word
 from emcom.data.tables import check_size
 from emcom.errors import EmcomError
 from emcom.metrics.counting import recode_names
-from emcom.plurals import counted
 from emcom.settings.data import DataSettings
+
+_TITLES = {"name": "Names", "label": "Labels", "category": "Categories", "caption": "Captions"}
+_OVERRIDES = "To choose otherwise, --set data.keep, data.ignore, data.features, data.name or data.label."
 
 
 def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> Objects:
@@ -35,8 +47,9 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
     unread = dict.fromkeys(misfits, "not one for each row") | dict.fromkeys(settings.ignore, "in data.ignore")
     codes = {*settings.categorical, settings.name, settings.label, settings.category}
     columns = typed_columns({name: raw[name] for name in raw if name not in unread}, settings.decimal, codes)
-    features, chosen, left_out = assign_roles(columns, settings)
-    other_columns = table_notes.other_columns(chosen, left_out | unread, table)
+    features, chosen, unused = assign_roles(columns, settings)
+    roles = " ".join(f"{title}: {chosen[role]}." for role, title in _TITLES.items() if role in chosen)
+    other_columns = [*filter(None, [roles]), *left_out(unused | unread, table), _OVERRIDES]
     facts, rows = _facts(raw, columns, chosen), len(next(iter(raw.values())))
     if "pivot" in chosen:
         encoded, facts = _pivoted(facts, _categories(columns, chosen, "name"), _categories(columns, chosen, "pivot"))
@@ -44,7 +57,7 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
         notes.append(f"Features: whether each {chosen['name']} has each of {len(encoded):,} {chosen['pivot']} values.")
     else:
         encoded = feature_columns(features, settings.categorical)
-        notes += [table_notes.features(encoded, table), *table_notes.cells(features)] if encoded else []
+        notes += [features_note(encoded, table), *number_notes(features)] if encoded else []
     if not encoded:
         raise EmcomError(" ".join(["No column is left to be a feature.", *notes, *other_columns]))
 
@@ -52,7 +65,7 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
     classes = recode_names(facts.labels or [""] * rows)[0]
     if telling := [name for name, c in encoded.items() if isinstance(c, Categories) and leaks.gives(c.codes, classes)]:
         notes.append(f"The label can be read off {listed(telling, table)}. If that is a leak, add it to data.ignore.")
-    notes.append(table_notes.merging(merging, facts.labels))
+    notes.append(merging.note(facts.labels))
     kinds = merging
     if not settings.features and (repeats := leaks.repeats(encoded, None if facts.is_test else classes)):
         varied, kinds = repeats
@@ -62,7 +75,7 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
         held_out, note = own_split(facts.is_test, kinds, "row", f" in '{chosen['split']}'")
     else:
         categorical = objects.attributes[merging.into[kinds.kept]][:, ~np.array(objects.binned, bool)]
-        held_out, note = _drawn_split(categorical, kinds.order, holdout)
+        held_out, note = drawn_split(categorical, kinds.order, holdout, "row")
     held_out = held_out[kinds.into[merging.kept]]
     return replace(objects, held_out=held_out, own_split=bool(facts.is_test), notes=(*notes, note, *other_columns))
 
@@ -97,10 +110,8 @@ def _categories(columns: Mapping[str, Column], chosen: Mapping[str, str], role: 
 def _facts(raw: Mapping[str, Raw], columns: Mapping[str, Column], chosen: Mapping[str, str]) -> RowFacts:
     # Names and captions stay as written, so that 007 is not 7.
     written = {role: text for role in ("name", "caption") if role in chosen and (text := as_text(raw[chosen[role]]))}
-    read = {role: _categories(columns, chosen, role) for role in chosen if role not in written}
-    texts = {role: written[role].to_pylist() if role in written else read[role].texts() for role in chosen}
-    is_test = read_split(chosen["split"], read["split"]) if "split" in read else None
-    return RowFacts(texts.get("name"), texts.get("label"), texts.get("category"), texts.get("caption"), is_test)
+    texts = {role: _categories(columns, chosen, role).texts() for role in chosen if role not in written}
+    return row_facts(texts | {role: text.to_pylist() for role, text in written.items()}, chosen)
 
 
 def _pivoted(facts: RowFacts, owners: Categories, listed: Categories) -> tuple[Mapping[str, Feature], RowFacts]:
@@ -115,28 +126,21 @@ def _pivoted(facts: RowFacts, owners: Categories, listed: Categories) -> tuple[M
     return flags, replace(facts.take(first.tolist()), names=owners.values)
 
 
-def read_split(name: str, column: Categories) -> list[bool]:
-    """Whether each row is a test row."""
-    meanings = dict.fromkeys(TRAIN_WORDS, False) | dict.fromkeys(TEST_WORDS, True)
+def row_facts(texts: Mapping[str, list[str]], chosen: Mapping[str, str]) -> RowFacts:
+    """From the cells for each role, and the names of their columns."""
+    is_test = _read_split(chosen["split"], texts["split"]) if "split" in chosen else None
+    return RowFacts(texts.get("name"), texts.get("label"), texts.get("category"), texts.get("caption"), is_test)
+
+
+def _read_split(name: str, cells: list[str]) -> list[bool]:
     # A flag marks the test rows, unless it is called something like is_train.
     flag_is_test = "train" not in name.lower()
+    meanings = dict.fromkeys(TRAIN_WORDS, False) | dict.fromkeys(TEST_WORDS, True)
     meanings |= {"yes": flag_is_test, "1": flag_is_test, "no": not flag_is_test, "0": not flag_is_test}
-    values = split_words(column)
-    unknown = [f"'{shown}'" for shown, value in zip(column.values, values, strict=True) if value not in meanings]
-    if unknown or (column.codes < 0).any():
+    spelt = {cell: split_word(cell) for cell in set(cells)}
+    if unknown := sorted(cell for cell, word in spelt.items() if word not in meanings):
         raise EmcomError(
-            f"The split column '{name}' holds {unknown[0] if unknown else 'an empty cell'}. Write train, "
-            f"valid or test in every row, or add --set data.ignore={name} to do without it."
+            f"The split column '{name}' holds {'an empty cell' if unknown[0] == MISSING else repr(unknown[0])}. Write "
+            f"train, valid or test in every row, or add --set data.ignore={name} to do without it."
         )
-    return np.array([meanings[value] for value in values])[column.codes].tolist()
-
-
-def _drawn_split(
-    codes: Int32[np.ndarray, "rows categorical"], order: Int[np.ndarray, " rows"], holdout: float
-) -> tuple[Bool[np.ndarray, " rows"], str]:
-    wanted = holdout_size(len(order), holdout)
-    held_out = withhold(codes, order, wanted)
-    forced = order[~held_out[order]][: wanted - held_out.sum()]
-    held_out[forced] = True
-    note = f"Withheld {counted(wanted, 'distinct row')} from training (game.holdout = {holdout:g})"
-    return held_out, note + ("; some have a value that training never sees." if len(forced) else ".")
+    return [meanings[spelt[cell]] for cell in cells]

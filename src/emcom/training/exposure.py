@@ -11,8 +11,8 @@ from jaxtyping import UInt8
 from emcom.core.game import Game
 from emcom.data.objects import Objects
 from emcom.data.pictures.decoding import as_image, pixels_of, stacked
+from emcom.data.pictures.near_copies import copy_groups
 from emcom.errors import EmcomError
-from emcom.metrics.near_copies import copy_groups
 from emcom.plugins.code import Code
 from emcom.plugins.names import is_plugin
 from emcom.runs.code import code_entry

@@ -13,19 +13,17 @@ from emcom.data.arrays import ARRAY_SUFFIXES, load_arrays
 from emcom.data.columns import Raw
 from emcom.data.corpora.json_files import json_table
 from emcom.data.egg.interactions import is_torch_file, read_interaction
-from emcom.data.egg.lines import numbered_lines
-from emcom.data.files import filled_lines, unreadable
+from emcom.data.egg.lines import DUMP, numbered_lines, split_lines
+from emcom.data.files import filled_lines, reading
 from emcom.data.leaks import misses
 from emcom.data.merging import Merging
 from emcom.data.names import MESSAGE_NAMES
 from emcom.data.raw_columns import as_cells, named_columns
-from emcom.data.tables import NUMBER, read_table
+from emcom.data.tables import read_table
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
 _TITLE_LINES = 20
-_NUMBERS = rf"{NUMBER}(?:(?: *, *| +){NUMBER})*"
-_EGG_DUMP_LINE = re.compile(" *; *".join([_NUMBERS] * 4), re.ASCII)
 # A tab, or numbers that are separated in two ways.
 _CELLS = re.compile(r'.*\t.*|(?=.*\d \d)(?=.*\d[,;])[-\d.,; "]+|(?=.*;)(?=.*[,"])[-\d.,; "]+')
 
@@ -39,6 +37,7 @@ class Columns(NamedTuple):
     label: str | None = None
 
 
+@reading()
 def read_columns(source: Any, settings: DataSettings, notes: list[str]) -> Columns:
     """The columns of a file, a folder of Parquet files or a data frame."""
     if isinstance(source, str | PathLike):
@@ -46,8 +45,6 @@ def read_columns(source: Any, settings: DataSettings, notes: list[str]) -> Colum
         try:
             if path.is_file() and not settings.sheet and (columns := _own_format(path, settings, notes)):
                 return columns
-        except OSError as error:
-            raise unreadable(path, error) from None
         except UnicodeEncodeError as error:
             raise EmcomError(f"{path} holds {error.object[error.start]!a}, half of a character. Remove it.") from None
         source = read_table(path, settings.header, settings.encoding, settings.sheet, notes)
@@ -70,11 +67,8 @@ def _own_format(path: Path, settings: DataSettings, notes: list[str]) -> Columns
     lines = filled_lines(path, settings.encoding, notes)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return Columns(named_columns(json_table(path, lines)) or {})
-    return (
-        _from_text(path, [line for _, line in lines], settings, notes)
-        if suffix in (".txt", ".text", ".data", "")
-        else None
-    )
+    is_text = suffix in (".txt", ".text", ".data", "")
+    return _from_text(path, [line for _, line in lines], settings, notes) if is_text else None
 
 
 def _from_text(path: Path, lines: list[str], settings: DataSettings, notes: list[str]) -> Columns | None:
@@ -87,7 +81,7 @@ def _from_text(path: Path, lines: list[str], settings: DataSettings, notes: list
         if set(names).intersection(MESSAGE_NAMES[:5]):
             return None
     # Columns that the user names may be the dump's own, or those of a header.
-    names_fields = header and ";" in lines[0] and not _EGG_DUMP_LINE.fullmatch(lines[0].replace('"', "").strip(";,"))
+    names_fields = header and ";" in lines[0] and not DUMP.fullmatch(lines[0].replace('"', "").strip(";,"))
     is_table = header or 2 * sum(bool(_CELLS.fullmatch(line)) for line in lines) > len(lines)
     dump = None if names_fields else _egg_dump(path, dict(numbered_lines(path, settings.encoding)))
     return dump or (None if is_table else Columns({"message": pa.array(lines)}))
@@ -116,20 +110,11 @@ def _from_interaction(arrays: dict[str, np.ndarray], has_candidates: bool) -> Co
     return Columns(cells, "0" if ends else "none", meaning, "none" if has_candidates else None)
 
 
-def _egg_dump(path: Path, data: Mapping[int, str]) -> Columns | None:
+def _egg_dump(path: Path, lines: Mapping[int, str]) -> Columns | None:
     """The `input;message;output;label` dump of EGG's external game, if most lines are of that form."""
-    others = [number for number, line in data.items() if not _EGG_DUMP_LINE.fullmatch(line)]
-    if 2 * len(others) >= len(data):
+    if 2 * sum(bool(DUMP.fullmatch(line)) for line in lines.values()) <= len(lines):
         return None
-    if others:
-        raise EmcomError(
-            f"{path}, line {others[0]}: '{data[others[0]][:40]}' is not input;message;output;label in numbers, as "
-            "the other lines are. Correct it, or start it with #."
-        )
-    fields = list(zip(*(line.replace(",", " ").split(";") for line in data.values()), strict=True))
-    if len(widths := {len(text.split()): number for number, text in zip(data, fields[0], strict=True)}) > 1:
-        lines = " and ".join(map(str, sorted(widths.values())[:2]))
-        raise EmcomError(f"{path}, lines {lines}: the inputs differ in length. Give every line as many values.")
+    fields = zip(*split_lines(path, lines.items(), DUMP).values(), strict=True)
     cells = dict(zip(("input", "message", "output", "label"), map(pa.array, fields), strict=True))
     ends = any(" " in message.strip() for message in cells["message"].to_pylist())
     return Columns(cells, "0" if ends else "none", "input")

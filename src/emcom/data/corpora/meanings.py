@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from emcom.data import table_notes
 from emcom.data.columns import (
     MISSING,
     Categories,
@@ -20,6 +19,7 @@ from emcom.data.columns import (
     is_embedding,
     is_few_valued,
     number_lists,
+    number_notes,
     typed_columns,
 )
 from emcom.data.features import attribute
@@ -39,7 +39,7 @@ def encode_meanings(columns: Mapping[str, Raw], decimal: str | None, notes: list
     parts = {name: cells for column in columns.items() for name, cells in _parts(*column, notes)}
     _refuse_rows_without_meaning(parts)
     typed = typed_columns(parts, decimal)
-    notes += table_notes.cells(typed)
+    notes += number_notes(typed)
     attributes: dict[str, Categories] = {}
     numbers: dict[str, np.ndarray] = {}
     real: list[str] = []
@@ -96,14 +96,14 @@ def _parts(name: str, cells: Raw, notes: list[str]) -> Iterator[tuple[str, Raw]]
     else:
         _refuse_rows_without_meaning({name: (flat := lists)})
         while hasattr(flat.type, "value_type"):
-            lengths, flat = pc.list_value_length(flat).to_numpy(zero_copy_only=False), flat.flatten()
+            lengths, flat = np.asarray(pc.list_value_length(flat)), flat.flatten()
             if at := int((lengths != lengths[0]).argmax()) if len(lengths) else 0:
                 raise EmcomError(
                     f"'{name}' has {lengths[0]} values in row 1 but {lengths[at]} in row "
                     f"{at * len(lists) // len(lengths) + 1}. Give every meaning the same attributes."
                 )
         if pa.types.is_integer(flat.type) or pa.types.is_floating(flat.type) or not len(flat):
-            yield from _parts(name, flat.to_numpy(zero_copy_only=False).reshape(len(lists), -1), notes)
+            yield from _parts(name, np.asarray(flat).reshape(len(lists), -1), notes)
         else:
             width = len(flat) // len(lists)
             yield from ((f"{name} {i + 1}", flat.take(np.arange(i, len(flat), width))) for i in range(width))

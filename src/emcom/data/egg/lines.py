@@ -1,8 +1,8 @@
 """Read EGG's text files: `item . item . target`, `features;label`, and plain items among comments."""
 
 import re
-from collections.abc import Iterator
-from itertools import dropwhile, islice
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,9 @@ _ROUND = re.compile(rf"(?:{_ITEM} ?\. ?){{2,}}\d+")
 _LABELLED = re.compile(rf"{NUMBER}(?: {NUMBER})+ ?; ?{NUMBER}")
 _MISLABELLED = re.compile(rf"{NUMBER}(?: {NUMBER})+ ?[\t,] ?{NUMBER}")
 _PLAIN = re.compile(_ITEM)
-_EXAMPLES = {_ROUND: "1 0 2 . 1 1 0 . 1", _LABELLED: "0 1 0.5;2", _PLAIN: "2 1 0"}
+_NUMBERS = rf"{NUMBER}(?:(?: *, *| +){NUMBER})*"
+DUMP = re.compile(" *; *".join([_NUMBERS] * 4), re.ASCII)  # the external game's input;message;output;label
+_EXAMPLES = {_ROUND: "1 0 2 . 1 1 0 . 1", _LABELLED: "0 1 0.5;2", _PLAIN: "2 1 0", DUMP: "0 1;4 0;2;2"}
 # Dates, rows of decimals such as `1.5 2.5`, and numbers such as `12 500;3` can match the above by chance.
 _TABLE_ROW = re.compile(r"[\d.]+|\d+(?:\.\d*)?(?: \d+(?:\.\d*)?)*|-?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)? ?[;,\t].*")
 _COMMENT = re.compile(r"#(?!(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?|N/A).*")  # but not a spreadsheet's errors
@@ -31,28 +33,26 @@ _COMMENT = re.compile(r"#(?!(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?|N/A).*")  # but n
 
 def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Objects | None:
     """None for any other file."""
-    form = (
-        _form(path, settings.encoding)
-        if path.is_file() and not (settings.header or settings.size or settings.sheet)
-        else None
-    )
-    if form is None:
+    is_other = settings.header or settings.size or settings.sheet or not path.is_file()
+    if is_other or not (form := _form(path, settings.encoding)):
         return None
-    numbers, values, last = _parse(path, form, settings.encoding)
+    rows = split_lines(path, numbered_lines(path, settings.encoding), form)
+    values = np.stack([np.array(" ".join(fields).split(), float) for fields in rows.values()])
     settings = settings.model_copy(update={"encoding": None})
     if form is _PLAIN:
-        return objects_from_table(np.column_stack([values[:, 0], last]), settings, holdout)
+        return objects_from_table(values, settings, holdout)
     if form is _LABELLED:
-        return _labelled(values[:, 0], last, settings, holdout)
-    for number, target in zip(numbers, last, strict=True):
-        if target >= values.shape[1]:
+        return _labelled(values, settings, holdout)
+    for number, (*items, target) in rows.items():
+        if float(target) >= len(items):
             raise EmcomError(
-                f"{path}, line {number}: the target is at position {target:g} of {values.shape[1]} items. "
+                f"{path}, line {number}: the target is at position {target.strip()} of {len(items)} items. "
                 "Count positions from 0."
             )
     # EGG reads these as categories, however many values they have.
     settings = settings.model_copy(update={"categorical": settings.categorical or ("*",)})
-    return objects_from_rounds(values, last.astype(int), settings, holdout)
+    rounds = values[:, :-1].reshape(len(rows), len(items), -1)
+    return objects_from_rounds(rounds, values[:, -1].astype(int), settings, holdout)
 
 
 def numbered_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
@@ -94,55 +94,35 @@ def _is_table(path: Path, encoding: str | None, width: int) -> bool:
     return len(above.split()) == width or not re.search('[#";,]', text)
 
 
-def _is_title(line: str) -> bool:
-    """Words, unlike a line of numbers with a slip in it."""
-    parts = line.replace(";", " ").split()
-    numbers = sum(bool(re.fullmatch(rf"{NUMBER}|\.", part)) for part in parts)
-    return bool(re.search(r"[^\W\d_]{2}", line)) and 2 * numbers <= len(parts) and "#" not in line
-
-
 def _is_header(line: str, form: re.Pattern[str]) -> bool:
     cells = re.split(";" if form is _LABELLED else "[\t,]", line)
     return sum(any(map(str.isalpha, cell)) for cell in cells) > 1
 
 
-def _parse(
-    path: Path, form: re.Pattern[str], encoding: str | None
-) -> tuple[list[int], Float64[np.ndarray, "lines items values"], Float64[np.ndarray, " lines"]]:
-    """The number of each line, its items, and the number that ends it."""
-    numbers: list[int] = []
-    rows: list[np.ndarray] = []
-    last, shape = [], None
-    for number, line in dropwhile(lambda numbered: _is_title(numbered[1]), numbered_lines(path, encoding)):
+def split_lines(path: Path, lines: Iterable[tuple[int, str]], form: re.Pattern[str]) -> dict[int, list[str]]:
+    """The fields of each numbered line, provided that all have the form, and inputs of one shape."""
+    rows, shape = {}, None
+    for number, line in lines:
         if not form.fullmatch(line := " ".join(line.split())):
             raise EmcomError(
                 f"{path}, line {number}: '{line[:40]}' is not in the form of the other lines, which is like "
                 f"'{_EXAMPLES[form]}'. Correct it, or start it with #."
             )
-        *fields, end = line.rsplit(" ", 1) if form is _PLAIN else line.split(";" if form is _LABELLED else ".")
-        items = [field.split() for field in fields]
-        shape = shape or [len(items[0])] * len(items)
-        if list(map(len, items)) != shape:
-            width = shape[0] + (form is _PLAIN)
-            each = f" in each of {len(shape)} items" if len(shape) > 1 else ""
+        rows[number] = fields = line.replace(",", " ").split("." if form is _ROUND else ";")
+        widths = [len(item.split()) for item in (fields[:-1] if form is _ROUND else fields[:1])]
+        shape = shape or widths[:1] * len(widths)
+        if widths != shape:
+            place = f"each of {len(shape)} items" if form is _ROUND else "the input"
             raise EmcomError(
-                f"{path}, line {number}: expected {counted(width, 'value')}{each}, as at the start of the file. "
-                "Give every line as many."
+                f"{path}, line {number}: expected {counted(shape[0], 'value')} in {place}, as at the start of the "
+                "file. Give every line as many."
             )
-        numbers.append(number)
-        rows.append(np.array(items, float))
-        last.append(float(end))
-    return numbers, np.stack(rows), np.array(last)
+    return rows
 
 
-def _labelled(
-    features: Float64[np.ndarray, "rows values"],
-    labels: Float64[np.ndarray, " rows"],
-    settings: DataSettings,
-    holdout: float,
-) -> Objects:
+def _labelled(values: Float64[np.ndarray, "rows values"], settings: DataSettings, holdout: float) -> Objects:
     fix = "Remove it, or add --set data.read_as=table."
     settings.refuse_all_but("features", "ignore", "categorical", "label", "name", source="EGG's lines", fix=fix)
-    columns = {f"a{index}": column for index, column in enumerate(features.T, 1)}
+    columns = {f"a{index}": column for index, column in enumerate(values.T[:-1], 1)}
     roles = {"features": ("a*",), "label": "label", "name": ""} | settings.model_dump(exclude_defaults=True)
-    return objects_from_table(columns | {"label": labels}, DataSettings.model_validate(roles), holdout)
+    return objects_from_table(columns | {"label": values[:, -1]}, DataSettings.model_validate(roles), holdout)

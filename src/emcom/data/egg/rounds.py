@@ -5,15 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Int, Real
+from jaxtyping import Int, Real
 
-from emcom.data import table_notes
+from emcom.data.arrays import as_array, join_splits
 from emcom.data.columns import typed_columns
-from emcom.data.features import feature_columns
-from emcom.data.holdout import holdout_size, own_split
+from emcom.data.features import feature_columns, features_note
+from emcom.data.holdout import drawn_split, own_split
 from emcom.data.merging import Merging, RowFacts
 from emcom.data.objects import Objects
-from emcom.data.raw_columns import text_cells
 from emcom.data.roles import resolve_names
 from emcom.data.table_objects import merged_objects
 from emcom.data.tables import check_size
@@ -21,7 +20,7 @@ from emcom.errors import EmcomError
 from emcom.plurals import counted
 from emcom.settings.data import DataSettings
 
-_SPLITS = ("train", "valid", "test")
+_ARRAYS = ("train", "train_labels", "valid", "valid_labels", "test", "test_labels")
 _SOURCE = "a file of EGG's rounds"
 
 
@@ -31,32 +30,24 @@ def is_rounds_archive(source: Any) -> bool:
         return False
     if "n_distractors" in source:
         return True
-    if set(source) != {split + end for split in _SPLITS for end in ("", "_labels")}:
+    if set(source) != set(_ARRAYS):
         return False
     # Pictures are saved under the same names, but their labels do not count the rows of a picture.
     return np.unique(source["train_labels"]).tolist() == list(range(source["train"].shape[1]))
 
 
 def objects_from_archive(arrays: Mapping[str, np.ndarray], settings: DataSettings, holdout: float) -> Objects:
-    splits = [split for split in _SPLITS if split in arrays and len(np.atleast_1d(arrays[split]))]
-    for split in splits:
-        rounds, targets = np.asarray(arrays[split]), np.asarray(arrays.get(f"{split}_labels"))
-        if rounds.shape[1:] != arrays["train"].shape[1:] or rounds.dtype.kind not in "biuf":
-            raise EmcomError(
-                f"The rounds in '{split}' are {rounds.dtype} of shape {rounds.shape}. Save every split as numbers "
-                "of shape (rounds, candidates, features), with the same candidates and features."
-            )
-        one_each = targets.shape == rounds.shape[:1] and targets.dtype.kind in "biuf"
-        if not one_each or not np.isin(targets, np.arange(rounds.shape[1])).all():
-            raise EmcomError(
-                f"'{split}_labels' should give the target's position, from 0 to {rounds.shape[1] - 1}, for each "
-                f"of the {counted(len(rounds), 'round')} in '{split}'. Save it so."
-            )
-    if not splits:
-        raise EmcomError("The archive holds no rounds. Save some under 'train'.")
-    rounds, targets = (np.concatenate([arrays[split + end] for split in splits]) for end in ("", "_labels"))
-    is_test = [split != "train" for split in splits for _ in arrays[split]]
-    return objects_from_rounds(rounds, targets.astype(int), settings, holdout, is_test)
+    joined = join_splits({name: as_array(arrays[name]) for name in _ARRAYS if name in arrays})
+    rounds, targets = (np.asarray(joined.get(name)) for name in ("features", "labels"))
+    if rounds.ndim != 3 or rounds.dtype.kind not in "biuf":
+        raise EmcomError("The archive holds no rounds. Save numbers of shape (rounds, candidates, features).")
+    one_each = targets.ndim == 1 and targets.dtype.kind in "biuf"
+    if not one_each or not np.isin(targets, np.arange(rounds.shape[1])).all():
+        raise EmcomError(
+            f"Arrays such as 'train_labels' should give the target's position, from 0 to {rounds.shape[1] - 1}, for "
+            "each round of their split. Save them so."
+        )
+    return objects_from_rounds(rounds, targets.astype(int), settings, holdout, (joined["split"] != "train").tolist())
 
 
 def objects_from_rounds(
@@ -73,9 +64,9 @@ def objects_from_rounds(
     check_size("The list of the rounds' items", count * candidates, width)
     # Sorted, so that the objects and the split do not depend on the order of the rounds.
     distinct, item_of = np.unique(items.reshape(-1, width).astype(float), axis=0, return_inverse=True)
-    cells = {f"a{index}": text_cells(column) for index, column in enumerate(distinct.T, 1)}
+    cells = {f"a{index}": column for index, column in enumerate(distinct.T, 1)}
     categorical = resolve_names(DataSettings(categorical=settings.categorical), cells).categorical
-    varied = {name: column for name, column in cells.items() if len(column.unique()) > 1}
+    varied = {name: column for name, column in cells.items() if len(np.unique(column)) > 1}
     columns = feature_columns(typed_columns(varied or cells, None), categorical)
     objects, merging = merged_objects(columns, len(distinct), RowFacts())
 
@@ -83,10 +74,16 @@ def objects_from_rounds(
     is_target = np.arange(candidates) == targets[:, None]
     rounds = np.column_stack([shown[is_target], shown[~is_target].reshape(count, -1)])
     has_own = settings.wants_own_split(_SOURCE) and any(is_test)
-    rounds_held_out, split_note = _split(rounds, is_test if has_own else None, holdout)
+    # Rounds are equal if they have the same target, and the same distractors in any order.
+    kinds = Merging.of(np.column_stack([rounds[:, 0], np.sort(rounds[:, 1:])]))
+    if has_own:
+        withheld, split_note = own_split(is_test, kinds, "round")
+    else:
+        withheld, split_note = drawn_split(rounds[kinds.kept, :0], kinds.order, holdout, "round")
+    rounds_held_out = withheld[kinds.into]
     held_out = ~np.isin(np.arange(len(objects)), rounds[~rounds_held_out])
     notes = [
-        table_notes.features(columns),
+        features_note(columns),
         f"{counted(count, 'round')} of {candidates:,} candidates, with {len(objects):,} distinct objects.",
         f"{split_note} Objects in no training round: {held_out.sum():,}.",
     ]
@@ -102,17 +99,3 @@ def objects_from_rounds(
         own_split=has_own,
         notes=tuple(notes),
     )
-
-
-def _split(
-    rounds: Int[np.ndarray, "rounds candidates"], is_test: Sequence[bool] | None, holdout: float
-) -> tuple[Bool[np.ndarray, " rounds"], str]:
-    """Rounds are equal if they have the same target, and the same distractors in any order."""
-    merging = Merging.of(np.column_stack([rounds[:, 0], np.sort(rounds[:, 1:])]))
-    if is_test:
-        held_out, note = own_split(is_test, merging, "round")
-    else:
-        wanted = holdout_size(len(merging.kept), holdout)
-        held_out = np.isin(np.arange(len(merging.kept)), merging.order[:wanted])
-        note = f"Withheld {counted(wanted, 'distinct round')} from training (game.holdout = {holdout:g})."
-    return held_out[merging.into], note

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from emcom.data.arrays import load_arrays
-from emcom.data.class_objects import objects_from_features
 from emcom.data.egg.pickles import MAX_PICKLE_BYTES, unpickle_values
 from emcom.data.files import existing_file
 from emcom.data.merging import RowFacts
 from emcom.data.objects import Objects
 from emcom.data.pictures.arrays import as_texts
+from emcom.data.pictures.objects import objects_from_features
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 
@@ -38,7 +38,7 @@ def objects_from_signal_folder(folder: Path, settings: DataSettings, holdout: fl
         labels=_values(existing_file(folder / CONCEPTS_FILE), len(features)),
         names=_values(folder / PATHS_FILE, len(features)) if (folder / PATHS_FILE).is_file() else None,
     )
-    return objects_from_features(features, facts, holdout, FEATURES_FILE)
+    return objects_from_features(features, facts, holdout, FEATURES_FILE, thumbnails=None)
 
 
 def _values(path: Path, rows: int) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from jaxtyping import UInt8
@@ -12,11 +13,12 @@ from emcom.data.merging import RowFacts
 from emcom.errors import EmcomError
 
 MAX_PICTURES = 1_000_000
+Pictures: TypeAlias = UInt8[np.ndarray, "rows height width colours"]
 
 
 @dataclass(frozen=True, eq=False)
 class Album:
-    pictures: Sequence[Path] | UInt8[np.ndarray, "rows height width colours"]
+    pictures: Sequence[Path] | Pictures
     facts: RowFacts
     notes: tuple[str, ...] = ()
 

@@ -7,15 +7,14 @@ import numpy as np
 from jaxtyping import Real
 
 from emcom.data.arrays import as_array, join_splits
-from emcom.data.columns import FEW_VALUES, Categories, as_categories, finite_numbers
+from emcom.data.columns import FEW_VALUES, as_categories, finite_numbers
 from emcom.data.merging import RowFacts
 from emcom.data.names import listed
 from emcom.data.pictures.albums import Album, check_room
 from emcom.data.pictures.levels import Levels
 from emcom.data.roles import resolve_names
-from emcom.data.table_objects import read_split
+from emcom.data.table_objects import row_facts
 from emcom.errors import EmcomError
-from emcom.metrics.counting import recode_names
 from emcom.settings.data import DataSettings
 
 MIN_SIDE = 8
@@ -56,8 +55,6 @@ def array_album(source: Any, settings: DataSettings) -> Album | None:
 def _named(source: Any) -> dict[str, np.ndarray]:
     """The arrays in a source, provided that one of them has enough axes for pictures."""
     if isinstance(source, tuple) and len(source) == 2 and _axes(source[0]) > max(2, _axes(source[1])):
-        if len(source[0]) != len(source[1]):
-            raise EmcomError(f"There are {len(source[1]):,} labels for {len(source[0]):,} pictures. Give one each.")
         source = {"x": source[0], "y": source[1]}
     named = source if isinstance(source, Mapping) else {"x": source}
     if all(_axes(array) < 3 for array in named.values()):
@@ -102,17 +99,10 @@ def array_facts(arrays: Mapping[str, np.ndarray], rows: int, settings: DataSetti
         if name := next(iter(found), None) if given is None else given:
             chosen[key] = name
     texts = {key: _texts(key, name, arrays[name], rows) for key, name in chosen.items()}
-    codes, splits = recode_names(texts.get("split", ()))
-    facts = RowFacts(
-        labels=texts.get("label"),
-        categories=texts.get("category"),
-        captions=texts.get("caption"),
-        is_test=read_split(chosen["split"], Categories(codes, tuple(splits))) if "split" in chosen else None,
-    )
     notes = [f"The {key} is in '{name}'." for key, name in chosen.items()]
     if unused := [name for name in arrays if name not in chosen.values()]:
         notes.append(f"Left out: {listed(unused)}. To choose the classes, --set data.label.")
-    return facts, notes
+    return row_facts(texts, chosen), notes
 
 
 def _texts(key: str, name: str, array: np.ndarray, rows: int) -> list[str]:

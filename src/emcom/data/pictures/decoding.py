@@ -1,4 +1,4 @@
-"""Decode an album's pictures to grey or RGB, passing over the broken ones."""
+"""Decode an album's pictures to grey or RGB of one size, passing over the broken ones."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -14,9 +14,9 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import SAMPLEFORMAT, TiffImageFile
 
 from emcom.data.merging import RowFacts
-from emcom.data.pictures.albums import Album
+from emcom.data.names import some
+from emcom.data.pictures.albums import Album, Pictures, check_room
 from emcom.data.pictures.levels import Levels
-from emcom.data.table_notes import some
 from emcom.errors import EmcomError
 from emcom.machine import usable_cores
 from emcom.plurals import counted
@@ -34,6 +34,9 @@ FORMATS = {
 }
 MAX_PIXELS = 150_000_000
 SMALL_SIDE = 32
+LARGEST_KEPT = 64
+_BATCH = 1024
+_SMALLER = "Use fewer pictures, or a smaller data.size."
 _THREADS = min(8, usable_cores())
 
 
@@ -113,6 +116,34 @@ class Decoding:
         return None
 
 
+def fitted(album: Album, size: int | None) -> tuple[Pictures, RowFacts, tuple[str, ...]]:
+    """The readable pictures at `size`, their facts, and notes. Without it, small ones of one size stay as they are."""
+    side, source, colours = size or SMALL_SIDE, album.pictures, 3
+    if isinstance(source, np.ndarray):
+        _, height, width, colours = source.shape
+        if colours in (1, 3) and (height == width == size if size else max(height, width) <= LARGEST_KEPT):
+            check_room(len(source), source[0].size, _SMALLER)
+            return source, album.facts, album.notes
+    check_room(len(source), side * side * (1 if colours < 3 else 3), _SMALLER)
+    # At twice the side, the last step of scaling still smooths out the JPEG decoder's rough one.
+    decoding, sizes = Decoding(album, least_side=2 * (size or LARGEST_KEPT)), set()
+
+    def convert(image: Image.Image) -> np.ndarray:
+        sizes.add(image.size)
+        return pixels_of(image, side if size or len(sizes) > 1 or max(image.size) > LARGEST_KEPT else None)
+
+    pictures: list[np.ndarray] = []
+    for batch in decoding.batches(convert, _BATCH):
+        pictures += batch
+        if len(sizes) == 1:
+            check_room(len(source), max(picture.size for picture in batch), _SMALLER)
+    notes = decoding.notes()
+    if not size and (len(sizes) > 1 or max(map(max, sizes)) > LARGEST_KEPT):
+        pictures = [one if one.shape[:2] == (side, side) else pixels_of(as_image(one), side) for one in pictures]
+        notes = (f"Pictures are cropped square and scaled to {side} pixels; data.size changes that.", *notes)
+    return stacked(pictures), decoding.facts(), notes
+
+
 def _decode(path: Path, least_side: int | None) -> np.ndarray:
     # Given a path, Pillow maps an uncompressed TIFF into memory and scrambles it if it is rotated.
     with path.open("rb") as stream, Image.open(stream, formats=list(FORMATS)) as file:
@@ -145,9 +176,7 @@ def pixels_of(image: Image.Image, side: int | None = None) -> UInt8[np.ndarray, 
     return np.atleast_3d(np.asarray(ImageOps.fit(image, (side, side), Image.Resampling.BICUBIC) if side else image))
 
 
-def stacked(
-    pictures: Sequence[UInt8[np.ndarray, "height width _"]],
-) -> UInt8[np.ndarray, "rows height width colours"]:
+def stacked(pictures: Sequence[UInt8[np.ndarray, "height width _"]]) -> Pictures:
     """Pictures of one size as one array, which is grey unless one of them shows a colour."""
     colours = 3 if any(picture.shape[-1] > 1 and np.ptp(picture, axis=-1).any() for picture in pictures) else 1
     stack = np.empty((len(pictures), *pictures[0].shape[:2], colours), np.uint8)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from emcom.data.class_objects import objects_from_features
 from emcom.data.objects import Objects
 from emcom.data.pictures.arrays import USUAL_NAMES, array_facts, as_texts
+from emcom.data.pictures.objects import objects_from_features
 from emcom.errors import EmcomError
 from emcom.settings.data import DataSettings
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from emcom.data.files import unreadable
 from emcom.data.pictures.albums import check_room
 from emcom.errors import EmcomError
 
@@ -66,8 +65,6 @@ def read_idx(path: Path) -> np.ndarray:
                 raise EOFError
     except (EOFError, struct.error, zlib.error, gzip.BadGzipFile):
         raise EmcomError(f"{path} is cut short or damaged. Download it again.") from None
-    except OSError as error:
-        raise unreadable(path, error) from None
     return np.frombuffer(data, dtype).reshape(shape)
 
 

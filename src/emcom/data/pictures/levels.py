@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Real, UInt8
 
-from emcom.data.features import chunks
+from emcom.data.arrays import chunks
 
 
 class Levels(NamedTuple):
@@ -24,12 +24,11 @@ class Levels(NamedTuple):
         if values.dtype == np.uint8 and self == Levels():
             return values
         scaled = np.empty(values.shape, np.uint8)
-        for at in chunks(scaled.reshape(len(scaled), -1)):
+        for at in chunks(values):
             shares = np.nan_to_num((values[at].astype(float) - self.black) / (self.white - self.black))
             scaled[at] = (255 * shares.clip(0, 1)).round()
         return scaled
 
     def notes(self) -> tuple[str, ...]:
-        return (
-            () if self == Levels() else (f"Pixel values: {self.black:g} is taken as black, {self.white:g} as white.",)
-        )
+        note = f"Pixel values: {self.black:g} is taken as black, {self.white:g} as white."
+        return () if self == Levels() else (note,)

@@ -1,8 +1,11 @@
 """Which pictures are near-copies of one another, as a PNG and its JPEG are."""
 
 import numpy as np
-from jaxtyping import Float32, Int, UInt8
+from jaxtyping import Float32, Int
 from PIL import Image
+
+from emcom.data.arrays import chunks
+from emcom.data.pictures.albums import Pictures
 
 _YCBCR = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32)
 _LIGHT_SIDE, _COLOUR_SIDE = 12, 4
@@ -13,20 +16,18 @@ _LIMITS = 0.03 * 1.25 ** np.arange(11)
 _HASHES = 24
 
 
-def copy_groups(pictures: UInt8[np.ndarray, "rows height width colours"]) -> Int[np.ndarray, " rows"]:
+def copy_groups(pictures: Pictures) -> Int[np.ndarray, " rows"]:
     """For each picture, the first of its near-copies: a small, tight cluster that stands apart from all others.
 
     The distance of two pictures is their largest difference at a low resolution, as a share of their contrast.
     """
     groups = np.arange(count := len(pictures))
-    sketches = np.concatenate([_sketches(part) for part in _parts(pictures)])
+    sketches = np.concatenate([_sketches(pictures[at]) for at in chunks(pictures)])
     contrast = np.ptp(sketches[:, : _LIGHT_SIDE**2], axis=1) + _LEAST_CONTRAST
     sketches -= sketches.mean(axis=0)
 
     def distances(others: Int[np.ndarray, " rows"]) -> Float32[np.ndarray, " rows"]:
-        parts = _parts(sketches)
-        pairs = zip(parts, np.array_split(others, len(parts)), strict=True)
-        most = np.concatenate([np.abs(part - sketches[rows]).max(axis=1) for part, rows in pairs])
+        most = np.concatenate([np.abs(sketches[at] - sketches[others[at]]).max(axis=1) for at in chunks(sketches)])
         return most / np.maximum(contrast, contrast[others])
 
     partners = _neighbours(sketches)
@@ -39,12 +40,7 @@ def copy_groups(pictures: UInt8[np.ndarray, "rows height width colours"]) -> Int
     return groups
 
 
-def _parts(rows: np.ndarray) -> list[np.ndarray]:
-    """Views that are cheap to copy."""
-    return np.array_split(rows, min(len(rows), 1 + rows.size // 2**18))
-
-
-def _sketches(pictures: UInt8[np.ndarray, "rows height width colours"]) -> Float32[np.ndarray, "rows cells"]:
+def _sketches(pictures: Pictures) -> Float32[np.ndarray, "rows cells"]:
     """Coarse brightness and coarser colour, which survive compression. Overall brightness counts for little."""
     planes = np.moveaxis(np.broadcast_to(pictures, (*pictures.shape[:3], 3)) @ _YCBCR.T, -1, 1)
     light = _shrunk(planes[:, 0], _LIGHT_SIDE)
