@@ -1,6 +1,7 @@
 import os
 import pickle
 import sys
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -48,7 +49,7 @@ def test_reconstruction_lines_are_a_table_of_categories(tmp_path, form):
 
 
 def test_discrimination_lines_give_rounds_with_the_target_first(tmp_path):
-    text = "\ufeff# My rounds\r\n0 0 . 0 1 . 2 1 . 2\r\n\r\n# again\r\n0 1 .\t1 2 . 0 1 . 0 # twins\r\n"
+    text = "\ufeffMy rounds\r\n0 0 . 0 1 . 2 1 . 2\r\n\r\n# again\r\n0 1 .\t1 2 . 0 1 . 0 # twins\r\n"
     objects = read(written(tmp_path, text))
     assert values(objects)[objects.rounds].tolist() == [[[2, 1], [0, 0], [0, 1]], [[0, 1], [1, 2], [0, 1]]]
     assert (objects.rounds.dtype, objects.features.shape) == (np.int32, (4, 6))
@@ -109,9 +110,10 @@ def test_labelled_lines_are_read_whole(tmp_path):
 
 
 def test_labelled_lines_survive_a_spreadsheet(tmp_path):
-    clean = save_objects(read(written(tmp_path, "0 1;0\n1 1;2\n1 0;2\n")))
-    saved = '# My data;;\r\n;;\r\n"0 1";"0";\r\n"1 1";2.0E+00;\r\n"1 0";"2";\r\n'
-    assert save_objects(read(written(tmp_path, saved))) == clean
+    clean = read(written(tmp_path, "0 1;0\n1 1;2\n1 0;2\n"))
+    saved = read(written(tmp_path, 'My data;;\r\n;;\r\n"0 1";"0";\r\n"1 1";2.0E+00;\r\n"1 0";"2";\r\n'))
+    assert saved.notes == ("Skipped the title 'My data'.", *clean.notes)
+    assert save_objects(replace(saved, notes=clean.notes)) == save_objects(clean)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,6 @@ def test_tables_are_not_taken_for_eggs_lines(tmp_path, text):
     [
         ("0 . 1 . 0\n1 . 2 . 2\n", {}, "line 2: the target is at position 2 of 2 items"),
         ("0 . 1 . 0\n1 . 2 . 3 . 0\n", {}, "line 2: expected 1 value in each of 2 items"),
-        ("My rounds\n0 . 1 . 0\n1 . 2 . 1\n", {}, "line 1: 'My rounds' is not in the form .* start it with #"),
         ("0 . 1 . 0\n", {"label": "a1"}, "data.label would have no effect"),
         ("0 1;0\n\n1 1 1;0\n", {}, "line 3: expected 2 values"),
         ("0 1;0\n1 1;1\n1 x;0\n", {}, "line 3: '1 x;0' is not in the form"),

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,22 @@ def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Ob
     is_other = settings.header or settings.size or settings.sheet or not path.is_file()
     if is_other or not (form := _form(path, settings.encoding)):
         return None
-    rows = split_lines(path, numbered_lines(path, settings.encoding), form)
+    lines = list(numbered_lines(path, settings.encoding))
+    titles = list(takewhile(_is_title, (line for _, line in lines)))
+    objects = _objects(path, split_lines(path, lines[len(titles) :], form), form, settings, holdout)
+    return replace(objects, notes=(*(f"Skipped the title '{title[:40]}'." for title in titles), *objects.notes))
+
+
+def _is_title(line: str) -> bool:
+    """Words, unlike a line of numbers with a slip in it."""
+    parts = line.replace(";", " ").split()
+    numbers = sum(bool(re.fullmatch(rf"{NUMBER}|\.", part)) for part in parts)
+    return bool(re.search(r"[^\W\d_]{2}", line)) and 2 * numbers <= len(parts)
+
+
+def _objects(
+    path: Path, rows: dict[int, list[str]], form: re.Pattern[str], settings: DataSettings, holdout: float
+) -> Objects:
     values = np.stack([np.array(" ".join(fields).split(), float) for fields in rows.values()])
     settings = settings.model_copy(update={"encoding": None})
     if form is _PLAIN:
