@@ -44,10 +44,10 @@ def objects_from_lines(path: Path, settings: DataSettings, holdout: float) -> Ob
 
 
 def _is_title(line: str) -> bool:
-    """Words, unlike a line of numbers with a slip in it."""
+    """Words, unlike a line of numbers with a slip or a spreadsheet's error in it."""
     parts = line.replace(";", " ").split()
     numbers = sum(bool(re.fullmatch(rf"{NUMBER}|\.", part)) for part in parts)
-    return bool(re.search(r"[^\W\d_]{2}", line)) and 2 * numbers <= len(parts)
+    return bool(re.search(r"[^\W\d_]{2}", line)) and "#" not in line and 2 * numbers <= len(parts)
 
 
 def _objects(
