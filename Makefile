@@ -22,7 +22,7 @@ test-lowest: $(VENV)/.dev
 	$(BIN)/uv pip compile --quiet --python .venvs/lowest --resolution lowest-direct pyproject.toml \
 		$(addprefix --extra=,hdf5 jaxmarl pettingzoo ray slurm tensorboard) --output-file .venvs/lowest/floors.txt
 	$(BIN)/uv pip install --quiet --python .venvs/lowest --requirements .venvs/lowest/floors.txt --editable ".[test]"
-	.venvs/lowest/bin/pytest -q -n 2 --dist loadfile $(TESTS)
+	.venvs/lowest/bin/pytest -q -n 2 --dist loadfile --disable-warnings $(TESTS)
 
 # An older Python would get an older JAX in silence.
 test-newest: $(VENV)/.dev
