@@ -74,7 +74,8 @@ def test_each_seed_keeps_its_own_curve_and_the_interval_uses_their_number(unbrok
     curves, score = unbroken.curves, unbroken.summary["metrics"]["score"]
     assert all(curves["update"][curves["seed"] == seed].tolist() == [*range(0, 101, 20)] for seed in range(3))
     assert len(set(score["per_seed"])) == score["n"] == 3
-    assert score["ci95"][1] - score["mean"] == pytest.approx(4.3027 * np.std(score["per_seed"], ddof=1) / 3**0.5, 1e-3)
+    half_width = 4.3027 * np.std(score["per_seed"], ddof=1) / 3**0.5
+    assert score["ci95"] == pytest.approx([score["mean"] - half_width, min(1, score["mean"] + half_width)], abs=1e-5)
     assert "Student t" in unbroken.summary["interval"]
 
 
