@@ -29,13 +29,23 @@ def test_luck_on_a_few_meanings_is_no_gain():
     meanings = np.arange(8000) % 10
     scores = column(meanings < 4)
     assert gain(scores, 0.2, 1.0)["verdict"] == "holds"
-    assert gain(scores, 0.2, 1.0, luck(scores, None, meanings))["verdict"] == "inconclusive"
+    assert (
+        gain(scores, 0.2, 1.0, luck(scores, None, [column(np.arange(8000) % 5 == 0)], meanings))["verdict"]
+        == "inconclusive"
+    )
+
+
+def test_a_narrow_channel_that_is_used_in_full_communicates():
+    # Six messages can name six of 90 objects, and shuffling leaves one.
+    meanings = np.arange(8100) % 90
+    scores, shuffled = column(meanings < 6), column(np.arange(8100) < 90)
+    assert gain(scores, shuffled, 1.0, luck(scores, None, [shuffled], meanings))["verdict"] == "holds"
 
 
 def test_meanings_that_pay_the_oracle_less_are_no_luck():
     meanings = np.arange(1000) % 2
     scores = column(1 + 9 * meanings)
-    assert gain(scores, 4.0, 5.5, luck(scores, scores, meanings))["verdict"] == "holds"
+    assert gain(scores, 4.0, 5.5, luck(scores, scores, [], meanings))["verdict"] == "holds"
 
 
 @pytest.mark.parametrize(

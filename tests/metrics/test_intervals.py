@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from emcom.metrics.intervals import decide, difference, over_seeds, share_difference, wilson
+from emcom.metrics.intervals import compare_shares, decide, difference, over_seeds, wilson
 
 scores = st.lists(st.integers(-1000, 1000).map(lambda value: value / 100), min_size=2, max_size=12, unique=True)
 
@@ -67,7 +67,8 @@ def test_wilsons_interval_agrees_with_scipy(count, share):
 
 
 def test_newcombes_worked_example():
-    found = share_difference([1] * 56 + [0] * 14, [1] * 48 + [0] * 32)
+    shares = ({"mean": share, "ci95": wilson(share, n), "n": n} for share, n in ((0.8, 70), (0.6, 80)))
+    found = compare_shares(*shares, divide=False)
     assert found["ci95"] == pytest.approx([0.0524, 0.3339], abs=1e-4)
 
 

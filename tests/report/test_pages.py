@@ -168,7 +168,7 @@ def test_runs_on_different_data_are_named_and_not_ranked(make_run, tmp_path, nam
 
 def test_runs_of_an_edited_game_are_not_ranked(make_run, tmp_path):
     def run(version):
-        code = {"sha256": version, "files": {"mine.py": version}, "modules": {"mine.py": "mine.py"}}
+        code = {"sha256": version, "files": {"mine.py": "same", "rules.py": version}, "modules": {"mine.py": "mine.py"}}
         return make_run(game={"kind": "mine.py:Mine"}, data={"code": code})
 
     text = words(write_comparison({"a": run("old"), "b": run("new")}, tmp_path / "page.html"))

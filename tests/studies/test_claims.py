@@ -7,7 +7,8 @@ from scipy import stats
 from emcom.metrics.intervals import over_seeds, ratio
 from emcom.report.claims import claim_row
 from emcom.report.earlier import current_claim
-from emcom.studies.claims import Claim, Source, judge
+from emcom.studies.claims import Claim, judge
+from emcom.studies.sources import Source
 
 
 def source(arm, scores, bosdis=()):
@@ -179,6 +180,49 @@ def test_updates_to_a_score_never_flatter_a_seed_that_does_not_get_there():
     sources = {"a": Source("a", {"seeds": [0, 1], "updates": 100}, [], curves)}
     assert judge(Claim(claim="Late", measure="a:updates_to(0.8)", at_least=70), sources)["measured"] == 75
     never = judge(Claim(claim="Very late", measure="a:updates_to(0.95)", at_least=200), sources)
-    assert (never["ci95"], never["verdict"]) == ([100, 100], "inconclusive")
+    assert (never["verdict"], "never got there" in never["reason"]) == ("inconclusive", True)
     assert judge(Claim(claim="Soon", measure="a:updates_to(0.5)", at_most=80), sources)["measured"] == 50
     assert "seed 1" in judge(Claim(claim="Soon", measure="a:updates_to(0.8)", at_most=80), sources)["reason"]
+
+
+def test_a_coarse_curve_leaves_the_time_to_a_score_in_doubt():
+    curves = {"seed": [0, 1, 2] * 2, "update": [0] * 3 + [30] * 3, "score": [0] * 3 + [1] * 3}
+    sources = {name: Source(name, {"seeds": [0, 1, 2], "updates": 30}, [], curves) for name in "ab"}
+    alone = judge(Claim(claim="Late", measure="a:updates_to(0.5)", at_least=29), sources)
+    gap = judge(Claim(claim="Later", measure="a:updates_to(0.5)", minus="b:updates_to(0.5)", above=0), sources)
+    assert [(row["ci95"], row["verdict"]) for row in (alone, gap)] == [
+        ([1, 30], "inconclusive"),
+        ([-29, 29], "inconclusive"),
+    ]
+
+
+def test_inconclusive_seeds_count_neither_for_a_share_nor_against_it():
+    undecided = source("a", [0.0] * 8)
+    claim = Claim(claim="Most do", measure="a:communicates", at_least=0.5)
+    assert judge(claim, {"a": undecided})["verdict"] == "fails"
+    undecided.summary["communicates"]["verdicts"] = ["inconclusive"] * 8
+    assert judge(claim, {"a": undecided})["ci95"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("measure", "rest"),
+    [
+        ("none:communicates", {"over": "b:communicates", "at_most": 0.01}),
+        ("b:communicates", {"over": "b:communicates", "at_least": 1}),
+        ("b:communicates", {"minus": "b:reference.oracle", "at_least": -3}),
+        ("alone:communicates", {"at_least": 0.2}),
+    ],
+)
+def test_a_few_seeds_that_agree_do_not_make_a_share_certain(measure, rest):
+    sources = SOURCES | {"none": source("none", [0.0] * 3)}
+    assert judge(Claim(claim="It is so", measure=measure, **rest), sources)["verdict"] == "inconclusive"
+
+
+def test_a_held_out_score_carries_the_luck_of_its_split_unless_both_sides_share_it():
+    sources = {name: source(name, [0.9] * 3) for name in "ab"}
+    for each, held_out in zip(sources.values(), (0.8, 0.75), strict=True):
+        each.summary["metrics"]["holdout_score"] = over_seeds([held_out] * 3)
+        each.summary["standard_errors"] = {"holdout_score": [0.05] * 3}
+    alone = judge(Claim(claim="High", measure="a:holdout_score", at_least=0.75), sources)
+    assert (alone["ci95"], alone["verdict"]) == (pytest.approx([0.702, 0.898], abs=1e-3), "inconclusive")
+    assert judge(Claim(claim="Higher", measure="a:holdout_score", minus="b:holdout_score", above=0), sources)["holds"]

@@ -93,3 +93,39 @@ def test_long_scoring_shows_its_progress(switch_run, monkeypatch, capsys):
     monkeypatch.setattr("emcom.api.progress._LOG_SECONDS", -1)
     switch_run.evaluate({"train.eval_episodes": 2048})
     assert "scoring: batch 4 of 4" in capsys.readouterr().err
+
+
+DOORS = """
+import jax, jax.numpy as jnp, emcom
+
+class Stepped(emcom.SteppedGame):
+    agents: int = 2
+    steps: int = 2
+    actions = property(lambda self: emcom.Discrete(6))
+
+    def reset(self, key):
+        return jax.random.randint(key, (), 0, 6), jnp.asarray(0)
+
+    def observe(self, state):
+        return jnp.outer(jnp.array([3.0, 0.0]), jax.nn.one_hot(state[0], 6))
+
+    def step(self, state, actions, key):
+        return (state[0], state[1] + 1), jnp.full(2, (actions[1] == state[0]) & (state[1] == 1), float), False
+
+class OneShot(emcom.OneShotGame):
+    actions = property(lambda self: emcom.Discrete(6))
+
+    def draw(self, key):
+        door = jax.random.randint(key, (), 0, 6)
+        return emcom.Round(3 * jax.nn.one_hot(door, 6), door, jnp.zeros(0, int))
+"""
+
+
+@pytest.mark.parametrize(("game", "agent"), [("Stepped", "recurrent"), ("OneShot", "pair")])
+def test_luck_is_allowed_for_in_a_game_that_names_no_meanings(game, agent, tmp_path):
+    (tmp_path / "doors.py").write_text(DOORS)
+    settings = f'game.kind = "doors.py:{game}"\nagent.kind = "{agent}"\nagent.hidden = 16\ntrain.eval_episodes = 1024\n'
+    (recipe := tmp_path / "doors.toml").write_text(f'{settings}channel = {{ signal = "symbol", vocab = 6 }}')
+    summary = untrained(evaluator_of(recipe), 60)
+    assert max(summary["metrics"]["score"]["per_seed"]) > 0.3, "some seed should be lucky"
+    assert summary["communicates"]["share"] == 0

@@ -16,7 +16,7 @@ Meanings = Int[np.ndarray, " episodes"]
 ERRORS = 3
 """Standard errors on each side of a gain. That is more than a 95% interval has, because every seed is tested."""
 WORTHWHILE = 0.1
-"""The least gain that matters, as a share of what there is to gain."""
+"""The least gain that matters, as a share of the episodes' spread or of what there is to gain."""
 
 
 def mean_score(scores: Scores) -> float:
@@ -42,28 +42,42 @@ def _residuals(scores: Scores) -> Float[np.ndarray, " episodes"]:
     return np.nansum(scores - mean_score(scores), 1) / max(np.count_nonzero(~np.isnan(scores)), 1)
 
 
-def luck(scores: Scores, oracle: Scores | None, meanings: Meanings | None) -> float:
-    """The score's standard error over meanings. Meanings that pay the oracle less too are no sign of luck."""
-    error = standard_error(scores, meanings=meanings)
-    return error if oracle is None else min(error, standard_error(scores, oracle, meanings))
+def luck(scores: Scores, oracle: Scores | None, controls: Iterable[Scores], meanings: Meanings) -> float:
+    """The gain that agents could have by being right about some meanings by chance.
+
+    It is small if they do alike on all meanings, or as the oracle does, or if the controls' scores, which are all
+    chance, vary too little for so many meanings.
+    """
+    shares = np.unique(meanings, return_counts=True)[1] / len(meanings)
+    errors = [standard_error(scores, less, meanings) for less in (None, oracle)]
+    errors.append(max(map(_spread, controls), default=math.inf) * math.sqrt(np.square(shares).sum()))
+    return ERRORS * min(errors)
+
+
+def _spread(scores: Scores) -> float:
+    counted = scores[~np.isnan(scores)]
+    return float(counted.std()) if counted.size else 0.0
 
 
 def gain(scores: Scores, baseline: Scores | float, ceiling: float | None, luck: float = 0.0) -> dict[str, Any]:
     """The lead over a baseline, which is a known value or the scores of the same episodes.
 
-    It `holds` if its whole `interval` is above the `margin`: a tenth of the way from the baseline to the `ceiling`,
-    or without one a tenth of the episodes' standard deviation.
+    It holds if its whole `interval` is above both `luck` and the `margin`, and fails if all of it is below the margin.
     """
     paired = baseline if isinstance(baseline, np.ndarray) else None
-    level = mean_score(baseline) if isinstance(baseline, np.ndarray) else baseline
+    level = mean_score(baseline) if isinstance(baseline, np.ndarray) else float(baseline)
     if math.isnan(lead := mean_score(scores) - level):
-        return {"gain": None, "interval": None, "margin": None, "verdict": INCONCLUSIVE}
-    spread = max(float(np.nanstd(each)) for each in (scores, paired) if each is not None)
-    # A baseline that matches the ceiling leaves no room, which must not make every gain worthwhile.
-    room = ceiling - level if ceiling is not None and ceiling > level else spread
-    error, margin = standard_error(scores, paired), WORTHWHILE * room
-    interval = [lead - ERRORS * max(error, luck), lead + ERRORS * error]
-    return {"gain": lead, "interval": interval, "margin": margin, "verdict": decide(interval, above=margin)}
+        return {"gain": None, "interval": None, "margin": None, "luck": None, "verdict": INCONCLUSIVE}
+    scale = max(_spread(each) for each in (scores, paired) if each is not None)
+    if ceiling is not None and (room := ceiling - level) > 0:
+        # The whole room would be too much to ask of a channel that is too narrow to reach the ceiling.
+        scale = min(max(scale, WORTHWHILE * room), room)
+    half_width, margin = ERRORS * standard_error(scores, paired), WORTHWHILE * scale
+    interval = [lead - half_width, lead + half_width]
+    verdict = decide(interval, above=margin)
+    if verdict == HOLDS and decide(interval, above=luck) != HOLDS:
+        verdict = INCONCLUSIVE
+    return {"gain": lead, "interval": interval, "margin": margin, "luck": luck, "verdict": verdict}
 
 
 def together(verdicts: Iterable[str]) -> str:

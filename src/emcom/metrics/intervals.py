@@ -10,6 +10,7 @@ METHOD = "95% Student t over seeds"
 HOLDS, FAILS, INCONCLUSIVE = "holds", "fails", "inconclusive"
 BOUNDS = {"at_least": operator.ge, "above": operator.gt, "at_most": operator.le, "below": operator.lt}
 Z95 = 1.959963984540054
+_UNBOUNDED = "The divisor cannot be told from zero, so the ratio has no bounded interval."
 
 Limits = Sequence[float | None]
 """The least and the most that a quantity can be, with None where it has no limit."""
@@ -53,14 +54,19 @@ def wilson(share: float, count: int) -> list[float]:
     return [0.0 if share == 0 else low, 1.0 if share == 1 else high]
 
 
-def share_difference(a: Sequence[float], b: Sequence[float]) -> dict[str, Any]:
-    """One arm's share of seeds minus another's, with Newcombe's interval, which joins their Wilson intervals."""
-    (first, second), gap = (fmean(a), fmean(b)), fmean(a) - fmean(b)
-    if untested := _untested(a, b):
-        return {"mean": gap, "ci95": None, "reason": untested}
-    (first_low, first_high), (second_low, second_high) = wilson(first, len(a)), wilson(second, len(b))
-    down, up = math.hypot(first - first_low, second_high - second), math.hypot(first_high - first, second - second_low)
-    return {"mean": gap, "ci95": [gap - down, gap + up]}
+def compare_shares(a: Mapping[str, Any], b: Mapping[str, Any], *, divide: bool) -> dict[str, Any]:
+    """The difference or the ratio of two results, from their own intervals, as Newcombe did for shares."""
+    mean: Any = (a["mean"] / b["mean"] if b["mean"] else None) if divide else a["mean"] - b["mean"]
+    if not (a["ci95"] and b["ci95"]) or a["n"] == b["n"] == 2:
+        return {"mean": mean, "ci95": None, "reason": "Comparing a share of seeds takes three seeds or more."}
+    if not divide:
+        down = math.hypot(a["mean"] - a["ci95"][0], b["ci95"][1] - b["mean"])
+        up = math.hypot(a["ci95"][1] - a["mean"], b["mean"] - b["ci95"][0])
+        return {"mean": mean, "ci95": [mean - down, mean + up]}
+    if b["ci95"][0] <= 0 <= b["ci95"][1]:
+        return {"mean": mean, "ci95": None, "reason": _UNBOUNDED}
+    corners = [above / below for above in a["ci95"] for below in b["ci95"]]
+    return {"mean": mean, "ci95": [min(corners), max(corners)]}
 
 
 def over_seeds(values: Sequence[float | None], reason: str | None = None, limits: Limits = UNLIMITED) -> dict[str, Any]:
@@ -129,8 +135,7 @@ def ratio(a: Sequence[float], b: Sequence[float], *, paired: bool) -> dict[str, 
     freedom = len(a) - 1 if paired else _welch_freedom([error_a, mean**2 * error_b], counts)
     t_squared = _t95(freedom) ** 2
     if (scale := 1 - t_squared * error_b) <= 0:
-        reason = "The divisor cannot be told from zero, so the ratio has no bounded interval."
-        return {"mean": mean, "ci95": None, "reason": reason}
+        return {"mean": mean, "ci95": None, "reason": _UNBOUNDED}
     shift = t_squared * (mean * error_b - shared) / scale
     spread = t_squared * (error_a - 2 * mean * shared + mean**2 * error_b) / scale
     half_width = math.sqrt(shift**2 + max(spread, 0.0))

@@ -34,17 +34,19 @@ def write_comparison(
     failures: Mapping[str, str] | None = None,
     evaluations: Mapping[str, Mapping[str, Any]] | None = None,
     record: Mapping[str, Any] | None = None,
+    one_source: bool = False,
 ) -> Path:
     """Write one page about finished runs, and return its path.
 
     `claims` are the entries of a study's `claims.json`. `failures` gives the error of each run that failed.
     `evaluations` are summaries of `Run.evaluate`, each with its `arm`, and `record` says how a study was run.
-    Scores are only ranked and subtracted between arms that play the same kind of game on the same data.
+    Scores are only ranked and subtracted between arms that play the same kind of game on the same data, which
+    `one_source` vouches for.
     """
     all_arms = [Arm(name, folder, Outcome(folder.info, folder.summary)) for name, folder in arms.items()]
     seeds = sum(len(arm.run.seeds) for arm in all_arms)
     size = f"{counted(len(arms), 'arm')}, {counted(seeds, 'seed')} in all"
-    games = by_task(all_arms)
+    games = by_task(all_arms, one_source=one_source)
     return write_page(
         out,
         "comparison.html",

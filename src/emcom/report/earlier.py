@@ -48,7 +48,7 @@ def current_summary(summary: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _gain(score: float, level: float, oracle: float | None, passed: bool) -> dict[str, Any]:
-    is_large = score - level > (0 if oracle is None else _BEYOND_LUCK * max(oracle - level, 0))
+    is_large = oracle is not None and score - level > _BEYOND_LUCK * max(oracle - level, 0)
     return {"gain": score - level, "verdict": HOLDS if passed and is_large else INCONCLUSIVE}
 
 
@@ -62,7 +62,7 @@ def current_claim(row: Mapping[str, Any]) -> Mapping[str, Any]:
     }
     value, counts, row = row["measured"], row.get("n", ()), dict(row)
     if value is not None and re.fullmatch(r"\S+:communicates", measured):
-        row["ci95"] = wilson(value, counts[0])
+        row["ci95"] = wilson(value, counts[0]) if counts[0] > 1 else None
     if not bounds:
         return row | {"verdict": None}
     verdict = decide(row["ci95"] if counts or value is None else [value], **bounds)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from emcom.metrics.intervals import HOLDS, UNLIMITED, decide, difference, difference_limits, within
-from emcom.plugins.names import place_of
+from emcom.plugins.names import is_plugin, place_of, plugin_names
 from emcom.report.outcome import Outcome, Result, estimate
 from emcom.report.wording import listed
-from emcom.runs.fingerprints import data_sha256
+from emcom.runs.fingerprints import data_sha256, fingerprint
 from emcom.runs.folder import RunFolder
+from emcom.settings.resolve import flatten_changes
 
 SCORE, HOLDOUT = "score", "holdout_score"
 
@@ -27,26 +28,27 @@ class Arm:
         return self.run.summary["metrics"].get(metric) or {"mean": None}
 
 
-def by_task(arms: Sequence[Arm]) -> dict[str, list[Arm]]:
-    """The arms that play one game on the same data, under a name for the two."""
+def by_task(arms: Sequence[Arm], *, one_source: bool) -> dict[str, list[Arm]]:
+    """The arms that play one game on the same data, under a name for the two.
+
+    With `one_source`, as in a sweep, the arms were given the same files, though they may read them differently.
+    """
     groups = defaultdict(list)
     for arm in arms:
-        groups[arm.run.settings.get("game.kind", "game"), _data(arm, arms), _rules(arm)].append(arm)
+        sources = arm.run.info.get("data") if one_source else (_data(arm), _rules(arm))
+        groups[arm.run.settings.get("game.kind", "game"), sources].append(arm)
     tasks, seen = {}, Counter[str]()
-    for (game, *_), group in groups.items():
+    for (game, _), group in groups.items():
         data = group[0].run.info.get("data")
         seen[name := f"{game} on {data}" if data else game] += 1
         tasks[name if seen[name] == 1 else f"{name} (version {seen[name]})"] = group
     return tasks
 
 
-def _data(arm: Arm, arms: Sequence[Arm]) -> str | None:
-    """What tells one data set from another. A file that is only read in several ways is one data set."""
+def _data(arm: Arm) -> str | None:
+    """What tells one data set from another."""
     if not (name := arm.run.info.get("data")):
         return None
-    namesakes = (each.run.info["settings"].get("data") for each in arms if each.run.info.get("data") == name)
-    if any(reading != arm.run.info["settings"].get("data") for reading in namesakes):
-        return name
     if "data_sha256" in arm.run.info or not arm.folder.objects_path.exists():
         return arm.run.info.get("data_sha256", name)
     # Only runs from before 0.4 wait for this import.
@@ -56,10 +58,16 @@ def _data(arm: Arm, arms: Sequence[Arm]) -> str | None:
 
 
 def _rules(arm: Arm) -> str | None:
-    """The hash of the file that holds a user's game."""
-    kind, code = arm.run.settings.get("game.kind", ""), arm.run.info.get("code") or {}
-    file = code.get("modules", {}).get(place_of(kind))
-    return code.get("files", {}).get(file) or code.get("uncopied", {}).get(kind)
+    """A hash of the code of a user's game: all that the run kept, but for the files of its other parts."""
+    kind, code = arm.run.settings.get("game.kind", ""), arm.run.info.get("code")
+    if not (code and is_plugin(kind)):
+        return None
+    files = {
+        name: code["modules"].get(place_of(name)) for name in plugin_names(flatten_changes(arm.run.info["settings"]))
+    }
+    others = set(files.values()) - {files[kind]}
+    hashes = [digest for file, digest in code["files"].items() if file not in others]
+    return fingerprint([sorted(hashes), code.get("uncopied", {}).get(kind)])
 
 
 def ranked(arms: Iterable[Arm], metric: str = SCORE) -> list[Arm]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
+from emcom.metrics.communication import WORTHWHILE
 from emcom.metrics.intervals import FAILS, HOLDS, INCONCLUSIVE, Z95, decide, over_seeds, within
 from emcom.plurals import counted
 from emcom.report.outcome import Outcome, estimate
@@ -22,8 +23,8 @@ def verdict(info: Mapping[str, Any], summary: Mapping[str, Any]) -> list[str]:
     findings = [f"{_headline(run)} {_standing(run)}", _channel_use(run), _held_out(run)]
     if run.summary.get("rejudged") and run.can_signal:
         findings.append(
-            "An earlier emcom scored this run. It did not measure luck, so only large gains count here; "
-            "`emcom resume` scores the run again without training it."
+            "An earlier emcom scored this run. It did not measure luck, so only gains of half the way to the oracle "
+            "count here; `emcom resume` scores the run again without training it."
         )
     return [*filter(None, findings), *cautions(run)]
 
@@ -121,7 +122,7 @@ def _share_kept(run: Outcome) -> str:
 
 
 def _why_unused(run: Outcome) -> str:
-    if not _learned_something(run):
+    if not _learned_something(run) or _share_lost(run, run.deciding_control) > WORTHWHILE:
         return ""
     source = "what is said" if run.has_channel else "that signal"
     text = f" However good the score looks, little of it comes from {source}."

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from emcom.settings.sections import Section
-from emcom.studies.claims import Quantity, Source
+from emcom.studies.sources import Quantity, Source
 
 
 class Chart(Section):

@@ -1,47 +1,18 @@
 """A study's claims: their form, and whether measurements bear them out."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from itertools import product
 from statistics import fmean
 from typing import Any, Literal, NamedTuple, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from emcom.metrics import intervals
-from emcom.metrics.intervals import BOUNDS, FAILS, HOLDS, INCONCLUSIVE, UNLIMITED, Limits
-from emcom.metrics.limits import limits_of
+from emcom.metrics.intervals import BOUNDS, FAILS, HOLDS, INCONCLUSIVE, Limits
 from emcom.report.wording import listed
 from emcom.runs.files import plain
 from emcom.settings.sections import Section
-
-LANGUAGE, CURVE_MEAN, COMMUNICATES = "language", "curve_mean", "communicates"
-
-
-class Quantity(NamedTuple):
-    """Something measured on an arm or an evaluation, written `SOURCE:METRIC`."""
-
-    source: str
-    metric: str
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        source, _, metric = text.partition(":")
-        return cls(source.strip(), metric.strip() or "score")
-
-    def __str__(self) -> str:
-        return f"{self.source}:{self.metric}"
-
-    @property
-    def goal(self) -> float | None:
-        """The score in a metric such as `updates_to(0.9)`."""
-        found = re.fullmatch(r"updates_to\((-?\d+(?:\.\d+)?)\)", self.metric)
-        return float(found[1]) if found else None
-
-    @property
-    def is_reference(self) -> bool:
-        return self.metric.startswith(("reference.", "reference_metrics."))
+from emcom.studies.sources import COMMUNICATES, HOLDOUT, Quantity, Source
 
 
 class Claim(Section):
@@ -88,74 +59,29 @@ class Claim(Section):
         return f"{measured}, {self.by} {limits}" if limits else measured
 
 
-@dataclass(frozen=True)
-class Source:
-    """The results of an arm, or of an evaluation of that arm's agents."""
-
-    arm: str
-    summary: Mapping[str, Any]
-    language: list[dict[str, Any] | None]
-    curves: Mapping[str, Any] = field(default_factory=dict)
-
-    def per_seed(self) -> dict[str, list[Any]]:
-        """Each seed's value of every metric, under the names that claims use."""
-        controls = {f"controls.{name}": result for name, result in self.summary["controls"].items()}
-        results = {**self.summary["metrics"], **controls, COMMUNICATES: self.summary["communicates"]}
-        values = {name: result["per_seed"] for name, result in results.items() if result}
-        if self.curves:
-            seeds, scores = np.asarray(self.curves["seed"]), np.asarray(self.curves["score"])
-            values[CURVE_MEAN] = [float(scores[seeds == seed].mean()) for seed in self.summary["seeds"]]
-        analyses: list[dict[str, Any]] = [analysis["metrics"] if analysis else {} for analysis in self.language]
-        for name in dict.fromkeys(name for metrics in analyses for name in metrics):
-            found = [metrics.get(name) for metrics in analyses]
-            if not any(isinstance(value, list) for value in found):
-                values[f"{LANGUAGE}.{name}"] = found
-        return values
-
-    def updates_to(self, goal: float) -> list[float | None]:
-        """When each seed's curve first reaches a score."""
-        seeds, updates, scores = (np.asarray(self.curves[name]) for name in ("seed", "update", "score"))
-        reached = (updates[(seeds == seed) & (scores >= goal)] for seed in self.summary["seeds"])
-        return [float(when.min()) if len(when) else None for when in reached]
-
-    def reference(self, metric: str) -> list[float | None] | None:
-        """A reference on each seed's own episodes, or its one value where it was not played on them."""
-        group, policy, *measure = metric.split(".", 2)
-        if played := (self.summary.get("reference_per_seed") or {}).get(policy):
-            return played.get(measure[0] if measure else "score")
-        value = (self.summary.get(group) or {}).get(policy)
-        value = (value or {}).get(measure[0]) if measure else value
-        return None if value is None else [value]
-
-    def is_exact(self, metric: str) -> bool:
-        """Whether it is a reference with one value for all seeds."""
-        return metric.split(".")[1] not in (self.summary.get("reference_per_seed") or {})
-
-    def limits(self, metric: str) -> Limits:
-        """The least and the most that a seed's value can be."""
-        if metric == COMMUNICATES:
-            return 0.0, 1.0
-        if Quantity("", metric).goal is not None:
-            return 0.0, None
-        group, _, name = metric.rpartition(".")
-        if group == LANGUAGE:
-            return limits_of(name, self.per_seed().get(metric, ()))
-        if metric == CURVE_MEAN or group == "reference":
-            group, name = "controls", "mute"
-        result = self.summary["controls" if group == "controls" else "metrics"].get(name)
-        return (result or {}).get("limits") or UNLIMITED
-
-    def result(self, metric: str, values: list[Any]) -> dict[str, Any]:
-        """The mean of a metric's values, with its interval."""
-        found = intervals.over_seeds(values, limits=self.limits(metric))
-        if metric == COMMUNICATES:
-            found.pop("reason", None)
-            return found | {"ci95": intervals.wilson(found["mean"], found["n"])}
-        return found
-
-
 class _NoValue(Exception):
     """Says why a quantity could not be measured."""
+
+
+class _Side(NamedTuple):
+    """A quantity of a claim, with its value for each seed."""
+
+    quantity: Quantity
+    source: Source
+    values: list[float]
+
+    @property
+    def is_exact(self) -> bool:
+        return self.quantity.is_reference and self.source.is_exact(self.quantity.metric)
+
+    @property
+    def result(self) -> dict[str, Any]:
+        if self.is_exact:
+            return {"mean": self.values[0], "ci95": self.values * 2, "n": 0}
+        return self.source.result(self.quantity.metric, self.values)
+
+    def extremes(self) -> list[Self]:
+        return [self._replace(values=values) for values in self.source.extremes(self.quantity.metric, self.values)]
 
 
 def judge(claim: Claim, sources: Mapping[str, Source]) -> dict[str, Any]:
@@ -167,8 +93,9 @@ def judge(claim: Claim, sources: Mapping[str, Source]) -> dict[str, Any]:
     # Exact references involve no seeds, so their value is their interval.
     by_value = found["mean"] is not None and (claim.by == "mean" or not found["n"])
     verdict = intervals.decide([found["mean"]] if by_value else found["ci95"], **claim.bounds)
-    if verdict == FAILS and (late := _never_arriving(claim, sources)):
-        verdict, found["reason"] = INCONCLUSIVE, f"Some seeds of {listed(late)} would have needed more than they had."
+    if found["mean"] is not None and (late := _never_arriving(claim, sources)):
+        found["reason"] = f"Some seeds of {listed(late)} never got there, and count all their updates."
+        verdict = INCONCLUSIVE if verdict == FAILS else verdict
     row = {
         "claim": claim.claim,
         "published": claim.published,
@@ -193,44 +120,47 @@ def _never_arriving(claim: Claim, sources: Mapping[str, Source]) -> list[Quantit
 
 
 def _measure(claim: Claim, sources: Mapping[str, Source]) -> dict[str, Any]:
-    quantities, sides = claim.quantities, [_values(claim, quantity, sources) for quantity in claim.quantities]
-    origins = [sources[quantity.source] for quantity in quantities]
-    exact = [
-        quantity.is_reference and origin.is_exact(quantity.metric)
-        for quantity, origin in zip(quantities, origins, strict=True)
-    ]
-    counts = {
-        origin.arm: len(origin.summary["seeds"])
-        for origin, is_exact in zip(origins, exact, strict=True)
-        if not is_exact
-    }
-    if len(sides) == 1:
-        found = origins[0].result(quantities[0].metric, sides[0])
-    else:
-        found = _compare(claim, sides, exact, paired=len(counts) < 2)
-        limits = [
-            (fmean(side),) * 2
-            if is_exact or (quantity.is_reference and len(counts) < 2 and side is sides[1])
-            else origin.limits(quantity.metric)
-            for quantity, origin, side, is_exact in zip(quantities, origins, sides, exact, strict=True)
-        ]
-        found = intervals.within(
-            found, (intervals.ratio_limits if claim.over else intervals.difference_limits)(*limits)
-        )
+    values = [_values(claim, quantity, sources) for quantity in claim.quantities]
+    sides = [_Side(each, sources[each.source], found) for each, found in zip(claim.quantities, values, strict=True)]
+    counts = {side.source.arm: len(side.values) for side in sides if not side.is_exact}
+    found = _combine(claim, sides, paired=len(counts) < 2)
     if not counts and found["mean"] is not None:
-        found = {"mean": found["mean"], "ci95": None}
+        return {"mean": found["mean"], "ci95": None, "n": []}
+    # Two held-out scores share the luck of their split.
+    if found["ci95"] and [side.quantity.metric for side in sides] != [HOLDOUT] * 2:
+        ends = [
+            _combine(claim, corner, paired=len(counts) < 2) for corner in product(*(side.extremes() for side in sides))
+        ]
+        found |= _widest([found, *ends])
     return found | {"n": list(counts.values())}
 
 
-def _compare(claim: Claim, sides: list[list[float]], exact: list[bool], *, paired: bool) -> dict[str, Any]:
-    first, second = (
-        side * max(map(len, sides)) if is_exact else side for side, is_exact in zip(sides, exact, strict=True)
-    )
+def _widest(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """An interval that covers all of theirs."""
+    if lacking := next((result for result in results if not result["ci95"]), None):
+        return {"ci95": None, "reason": lacking["reason"]}
+    return {"ci95": [min(result["ci95"][0] for result in results), max(result["ci95"][1] for result in results)]}
+
+
+def _combine(claim: Claim, sides: Sequence[_Side], *, paired: bool) -> dict[str, Any]:
+    if len(sides) == 1:
+        return sides[0].result
+    if any(side.quantity.metric == COMMUNICATES for side in sides):
+        return intervals.compare_shares(sides[0].result, sides[1].result, divide=claim.over is not None)
+    seeds = max(len(side.values) for side in sides)
+    first, second = (side.values * seeds if side.is_exact else side.values for side in sides)
+    limits = _limits(sides[0], is_yardstick=False), _limits(sides[1], is_yardstick=paired)
     if claim.over is not None:
-        return intervals.ratio(first, second, paired=paired)
-    if all(quantity.metric == COMMUNICATES for quantity in claim.quantities):
-        return intervals.share_difference(first, second)
-    return intervals.paired_difference(first, second) if paired else intervals.difference(first, second)
+        return intervals.within(intervals.ratio(first, second, paired=paired), intervals.ratio_limits(*limits))
+    found = intervals.paired_difference(first, second) if paired else intervals.difference(first, second)
+    return intervals.within(found, intervals.difference_limits(*limits))
+
+
+def _limits(side: _Side, *, is_yardstick: bool) -> Limits:
+    """A reference on the agents' own episodes is fixed by them, so a share of the oracle cannot pass 1."""
+    if side.is_exact or (is_yardstick and side.quantity.is_reference):
+        return [fmean(side.values)] * 2
+    return side.source.limits(side.quantity.metric)
 
 
 def _values(claim: Claim, quantity: Quantity, sources: Mapping[str, Source]) -> list[float]:

@@ -13,7 +13,7 @@ from emcom.metrics.readings import GLOSSARY
 from emcom.probes.inquiries.asking import figure_names
 from emcom.probes.language import naming, seeing
 from emcom.studies.arms import Arm, blaming
-from emcom.studies.claims import CURVE_MEAN, LANGUAGE, Quantity
+from emcom.studies.sources import CURVE_MEAN, LANGUAGE, Quantity
 from emcom.studies.study_file import Study
 from emcom.training.experiment import Experiment
 from emcom.training.restore import changed_experiment

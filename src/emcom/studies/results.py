@@ -9,11 +9,13 @@ from typing import Any
 from emcom.data.tables import write_csv
 from emcom.plurals import counted
 from emcom.report.earlier import current_summary
+from emcom.report.wording import listed
 from emcom.runs.files import plain, write_atomic, write_json
 from emcom.runs.folder import FORMAT, RunFolder
 from emcom.studies.charts import Chart, charted
-from emcom.studies.claims import Claim, Source, judge
+from emcom.studies.claims import Claim, judge
 from emcom.studies.folder import SweepFolder
+from emcom.studies.sources import Source
 
 REPORT_FILE, TABLE_FILE, CLAIMS_FILE, RECORD_FILE = "report.html", "results.csv", "claims.json", "record.json"
 UNFINISHED = "Not finished yet. `emcom resume` on the whole folder goes on with it."
@@ -102,7 +104,7 @@ class Results:
             "format": FORMAT,
             "study": self.folder.plan["name"],
             **{key: self.study[key] for key in ("description", "paper", "command", "overrides")},
-            "notes": [*self.study["notes"], *filter(None, map(self._trained_on, self.runs))],
+            "notes": [*self.study["notes"], *filter(None, map(self._trained_on, self.runs)), *self._scored_earlier()],
             "hardware": "; ".join(self.progress.hardware),
             "versions": {library: " and ".join(found) for library, found in versions.items()},
             "duration_s": round(sum(self.progress.seconds.values()), 1),
@@ -116,6 +118,14 @@ class Results:
         planned = self.folder.arms[name]["run"]["settings"]["train"]["updates"]
         done = self.runs[name].summary["updates"]
         return None if done == planned else f"{name} had {counted(done, 'update')}, not {planned:,}."
+
+    def _scored_earlier(self) -> list[str]:
+        arms = [name for name in self.runs if self.sources[name].summary.get("rejudged")]
+        note = (
+            f"An earlier emcom scored {listed(arms)}, without measuring luck, so only large gains count as "
+            "communicating. `emcom resume` on an arm's own folder scores it again."
+        )
+        return [note] if arms else []
 
     def write(self) -> Path:
         """Writes every file of results, and gives the report's path. The caller holds the folder's lock."""
@@ -132,7 +142,9 @@ class Results:
 
         title = f"{'Study' if self.study else 'Sweep'}: {self.folder.plan['name']}"
         record = self.record if self.study else None
-        return write_comparison(self.runs, out, title, self.rows, self.failures, self.evaluations, record)
+        return write_comparison(
+            self.runs, out, title, self.rows, self.failures, self.evaluations, record, one_source=True
+        )
 
 
 def _described(run: RunFolder) -> dict[str, Any]:

@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
+from jaxtyping import Float, PyTree
 
-from emcom.core.episode import Episode
-from emcom.core.game import Game, OneShotGame
-from emcom.games.data_game import DataGame
+from emcom.core.game import Round
+from emcom.core.trees import take
 from emcom.metrics import communication
+from emcom.play.arena import Trace
 from emcom.training.compiling import SCORING
 from emcom.training.evaluator import BATCH, Agents, Estimate, Evaluator, Totals
 from emcom.training.references import References
@@ -38,30 +40,45 @@ class _Condition:
     def __init__(self) -> None:
         self.totals = Totals()
         self.first: list[communication.Scores] = []
-        self.topics: list[np.ndarray] = []
+        self.topics: list[Float[np.ndarray, "ways episodes"]] = []
 
-    def add(self, measures: Mapping[str, Any], count: int, topics: np.ndarray | None = None) -> None:
+    def add(self, measures: Mapping[str, Any], count: int, trace: Trace | None = None) -> None:
         self.totals.add({name: values[:count] for name, values in measures.items()})
         if len(self.first) * BATCH < CONTROL_EPISODES:
             self.first.append(np.asarray(measures["score"], float).reshape(BATCH, -1)[:count])
-            self.topics += [] if topics is None else [topics[:count]]
+            self.topics += [] if trace is None else [_topics(trace)[:, :count]]
 
     @property
     def scores(self) -> communication.Scores:
         return np.concatenate(self.first)
 
     @property
-    def meanings(self) -> communication.Meanings | None:
-        return np.unique(np.concatenate(self.topics), axis=0, return_inverse=True)[1].ravel() if self.topics else None
+    def groupings(self) -> list[communication.Meanings]:
+        """For each way of telling what an episode is about, which episodes are about the same."""
+        return [np.unique(way, return_inverse=True)[1] for way in np.concatenate(self.topics, 1)]
+
+    @property
+    def error(self) -> float:
+        return max(communication.standard_error(self.scores, meanings=meanings) for meanings in self.groupings)
 
 
-def _topics(game: Game, episode: Episode) -> np.ndarray | None:
-    """What each episode is about, where that is one of a fixed set of things."""
-    if episode.topic is not None and isinstance(game, OneShotGame | DataGame):
-        return np.asarray(episode.topic)
-    if isinstance(game, OneShotGame) and episode.meanings.size:
-        return np.asarray(episode.meanings)[:, 0, 0]
-    return None
+def _topics(trace: Trace) -> Float[np.ndarray, "ways episodes"]:
+    """Numbers that are equal for episodes with the same start, and with the same meanings at the start.
+
+    The start needs nothing of the game, and its meanings see through any noise in the start.
+    """
+    states, episode = trace.states, trace.episode
+    starts = states.speaker_view if isinstance(states, Round) else take(states, np.s_[:, 0])
+    return np.stack([_projected(starts), _projected(episode.meanings[:, 0])])
+
+
+def _projected(tree: PyTree) -> Float[np.ndarray, " episodes"]:
+    rng, total = np.random.default_rng(0), np.zeros(BATCH)
+    for array in jax.tree.leaves(tree):
+        rows = np.nan_to_num(np.asarray(array, float).reshape(BATCH, array[0].size), posinf=0, neginf=0)
+        # Not a matrix product, whose rounding may depend on the row's place.
+        total += (rows * rng.random(rows.shape[1])).sum(1)
+    return total
 
 
 def batches(evaluator: Evaluator) -> int:
@@ -76,15 +93,15 @@ def score(evaluator: Evaluator, references: References, agents: Agents, tick: Ca
     policies: dict[str, _Condition] = defaultdict(_Condition)
     for number in range(batches(evaluator)):
         trace, count = evaluator.play(agents, SCORING, number), episodes - number * BATCH
-        trained.add(trace.episode.measures, count, _topics(game, trace.episode))
+        trained.add(trace.episode.measures, count, trace)
         for name, measures in references.play(agents, number).items():
             policies[name].add(measures, count)
         if number * BATCH < CONTROL_EPISODES:
             for name, other in evaluator.controlled(agents, trace, number).items():
                 controls[name].add(other.episode.measures, count)
             if evaluator.held_out:
-                episode = evaluator.play(agents, SCORING, number, arena=evaluator.held_out).episode
-                withheld.add(episode.measures, count, _topics(game, episode))
+                other = evaluator.play(agents, SCORING, number, arena=evaluator.held_out)
+                withheld.add(other.episode.measures, count, other)
         tick()
 
     metrics, sides = trained.totals.estimates(game), {"score": trained}
@@ -97,7 +114,7 @@ def score(evaluator: Evaluator, references: References, agents: Agents, tick: Ca
         {name: control.totals.estimates()["score"] for name, control in controls.items()},
         {name: policy.totals.estimates(game) for name, policy in policies.items()},
         _gains(trained, controls, policies, references),
-        {name: communication.standard_error(side.scores, meanings=side.meanings) for name, side in sides.items()},
+        {name: side.error for name, side in sides.items()},
     )
 
 
@@ -115,10 +132,10 @@ def _gains(
     known: dict[str, Any] = {name: stated.value for name, stated in references.stated.items()}
     known |= {name: policy.scores for name, policy in policies.items()}
     baselines = {"silent": known.get("silent")} | {name: control.scores for name, control in controls.items()}
-    scores, meanings = trained.scores, trained.meanings
+    scores, by_chance = trained.scores, [control.scores for control in controls.values()]
     oracle = policies["oracle"].scores if "oracle" in policies else None
     ceiling = known.get("oracle") if oracle is None else communication.mean_score(oracle)
-    luck = 0.0 if meanings is None else communication.luck(scores, oracle, meanings)
+    luck = max(communication.luck(scores, oracle, by_chance, meanings) for meanings in trained.groupings)
     return {
         name: communication.gain(scores, baseline, ceiling, luck)
         for name, baseline in baselines.items()
