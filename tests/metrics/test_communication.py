@@ -42,6 +42,11 @@ def test_a_narrow_channel_that_is_used_in_full_communicates():
     assert gain(scores, shuffled, 1.0, luck(scores, None, [shuffled], meanings))["verdict"] == "holds"
 
 
+def test_episodes_that_are_all_different_leave_no_luck():
+    scores = column(np.arange(1000) % 2)
+    assert luck(scores, None, [scores], np.arange(1000)) == pytest.approx(0, abs=1e-6)
+
+
 def test_meanings_that_pay_the_oracle_less_are_no_luck():
     meanings = np.arange(1000) % 2
     scores = column(1 + 9 * meanings)

@@ -48,10 +48,14 @@ def luck(scores: Scores, oracle: Scores | None, controls: Iterable[Scores], mean
     It is small if they do alike on all meanings, or as the oracle does, or if the controls' scores, which are all
     chance, vary too little for so many meanings.
     """
+    # The error over episodes is in a gain's interval already, so only what meanings add to it counts here.
+    variances = [
+        standard_error(scores, less, meanings) ** 2 - standard_error(scores, less) ** 2 for less in (None, oracle)
+    ]
     shares = np.unique(meanings, return_counts=True)[1] / len(meanings)
-    errors = [standard_error(scores, less, meanings) for less in (None, oracle)]
-    errors.append(max(map(_spread, controls), default=math.inf) * math.sqrt(np.square(shares).sum()))
-    return ERRORS * min(errors)
+    if spreads := list(map(_spread, controls)):
+        variances.append(max(spreads) ** 2 * (np.square(shares).sum() - 1 / len(meanings)))
+    return ERRORS * math.sqrt(max(min(variances), 0.0))
 
 
 def _spread(scores: Scores) -> float:

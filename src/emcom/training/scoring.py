@@ -9,8 +9,9 @@ import jax
 import numpy as np
 from jaxtyping import Float, PyTree
 
-from emcom.core.game import Round
+from emcom.core.game import Game, Round
 from emcom.core.trees import take
+from emcom.games.data_game import DataGame
 from emcom.metrics import communication
 from emcom.play.arena import Trace
 from emcom.training.compiling import SCORING
@@ -42,11 +43,11 @@ class _Condition:
         self.first: list[communication.Scores] = []
         self.topics: list[Float[np.ndarray, "ways episodes"]] = []
 
-    def add(self, measures: Mapping[str, Any], count: int, trace: Trace | None = None) -> None:
+    def add(self, measures: Mapping[str, Any], count: int, topics: np.ndarray | None = None) -> None:
         self.totals.add({name: values[:count] for name, values in measures.items()})
         if len(self.first) * BATCH < CONTROL_EPISODES:
             self.first.append(np.asarray(measures["score"], float).reshape(BATCH, -1)[:count])
-            self.topics += [] if trace is None else [_topics(trace)[:, :count]]
+            self.topics += [] if topics is None else [topics[:, :count]]
 
     @property
     def scores(self) -> communication.Scores:
@@ -62,14 +63,15 @@ class _Condition:
         return max(communication.standard_error(self.scores, meanings=meanings) for meanings in self.groupings)
 
 
-def _topics(trace: Trace) -> Float[np.ndarray, "ways episodes"]:
-    """Numbers that are equal for episodes with the same start, and with the same meanings at the start.
+def _topics(game: Game, trace: Trace) -> Float[np.ndarray, "ways episodes"]:
+    """Numbers shared by episodes with the same start, the same meanings at the start, or the same row of data.
 
     The start needs nothing of the game, and its meanings see through any noise in the start.
     """
     states, episode = trace.states, trace.episode
     starts = states.speaker_view if isinstance(states, Round) else take(states, np.s_[:, 0])
-    return np.stack([_projected(starts), _projected(episode.meanings[:, 0])])
+    rows = [episode.topic] if isinstance(game, DataGame) else []
+    return np.stack(list(map(_projected, (starts, episode.meanings[:, 0], *rows))))
 
 
 def _projected(tree: PyTree) -> Float[np.ndarray, " episodes"]:
@@ -93,7 +95,7 @@ def score(evaluator: Evaluator, references: References, agents: Agents, tick: Ca
     policies: dict[str, _Condition] = defaultdict(_Condition)
     for number in range(batches(evaluator)):
         trace, count = evaluator.play(agents, SCORING, number), episodes - number * BATCH
-        trained.add(trace.episode.measures, count, trace)
+        trained.add(trace.episode.measures, count, _topics(game, trace))
         for name, measures in references.play(agents, number).items():
             policies[name].add(measures, count)
         if number * BATCH < CONTROL_EPISODES:
@@ -101,7 +103,7 @@ def score(evaluator: Evaluator, references: References, agents: Agents, tick: Ca
                 controls[name].add(other.episode.measures, count)
             if evaluator.held_out:
                 other = evaluator.play(agents, SCORING, number, arena=evaluator.held_out)
-                withheld.add(other.episode.measures, count, other)
+                withheld.add(other.episode.measures, count, _topics(game, other))
         tick()
 
     metrics, sides = trained.totals.estimates(game), {"score": trained}
