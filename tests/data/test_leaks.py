@@ -1,5 +1,7 @@
 """Columns that would give a withheld row away are no features, and real features stay."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -66,8 +68,67 @@ def test_repeats_behind_a_number_that_may_be_real_stay_on_one_side(features, sca
     assert "differ only in ticket" in said(objects)
 
 
-def test_repeats_behind_a_count_that_starts_again_stay_on_one_side():
-    assert twins_in_training(make(trials()[0] | {"trial": np.arange(ROWS) % 60})) == 0
+ROW = np.arange(ROWS)
+COUNTERS = {
+    "starting again": {"trial": ROW % 60},
+    "text": {"trial": np.char.add("t", (ROW % 50).astype(str))},
+    "fractions": {"onset": ROW % 50 / 4},
+    "in blocks": {"trial": ROW % 30, "block": ROW // 30},
+    "in blocks and halves": {"trial": ROW % 20, "block": ROW // 20 % 6, "half": ROW // 120},
+    "timed": {"clock": np.sqrt(ROW * 7 % ROWS), "room": np.array(list("xyz"))[ROW % 3]},
+}
+
+
+@pytest.mark.parametrize("counters", COUNTERS.values(), ids=COUNTERS)
+@given(seed=st.integers(0, 999))
+def test_repeats_behind_counters_stay_on_one_side(counters, seed):
+    objects = make(trials(seed)[0] | counters)
+    assert objects.attribute_names == (*FEATURES, *counters)
+    assert twins_in_training(objects) == 0
+    named = said(objects).split("differ only in ")[1].split(" seem")[0]
+    assert set(named.split(", ")) == set(counters)
+
+
+@pytest.mark.parametrize("shape", [(ITEMS, 20), (3, ITEMS)], ids=["an embedding", "whole numbers"])
+def test_repeated_measurements_behind_a_counter_stay_on_one_side(shape):
+    item, values = trials()[1], np.random.default_rng(0).normal(50, 15, shape)
+    table = {"vector": values[item]} if len(values) == ITEMS else dict(zip("xyz", values.round()[:, item], strict=True))
+    objects = make(table | {"trial": ROW % 40, "item": item}, name="item")
+    sides = {(names, withheld) for names, withheld in zip(objects.names, objects.held_out, strict=True)}
+    assert objects.held_out.any()
+    assert len(sides) == ITEMS
+
+
+def sorted_by_label():
+    rng = np.random.default_rng(0)
+    return {name: rng.integers(5, size=ROWS) for name in FEATURES} | {"label": ROW * 4 // ROWS}
+
+
+@pytest.mark.parametrize("slips", [1, 8])
+def test_a_serial_number_with_slips_is_no_feature(slips):
+    ticket = ROW - np.isin(ROW, 7 + 20 * np.arange(slips))
+    assert make(sorted_by_label() | {"ticket": ticket}).attribute_names == FEATURES
+
+
+@pytest.mark.parametrize("clock", [np.sqrt(ROW), -np.sqrt(ROW), np.maximum(ROW, 1) ** 3])
+def test_a_number_in_the_order_of_the_label_is_refused(clock):
+    table = sorted_by_label() | {"clock": clock}
+    with pytest.raises(EmcomError, match="order of both the label and 'clock'"):
+        make(table)
+    assert make(table, ignore=["clock"]).attribute_names == FEATURES
+    assert make(table, keep=["clock"]).attribute_names == (*FEATURES, "clock")
+    assert make(table | {"label": ROW % 4}).attribute_names == (*FEATURES, "clock")
+
+
+@pytest.mark.parametrize("sizes", [(2, 2, 3, 3), (60, 2), (20, 18), (40, 3, 3)])
+@pytest.mark.parametrize("rule", [lambda a, b: a % 2 * 2 + b % 2, lambda a, b: a % 2 * (1 + b % 2)])
+def test_a_grid_keeps_its_columns_and_is_split_by_row(sizes, rule):
+    grid = np.array(list(product(*map(range, sizes))))
+    table = dict(zip(FEATURES, grid.T, strict=False))
+    objects = make(table | {"label": rule(table["a"], table["b"])})
+    assert objects.attribute_names == tuple(table)
+    assert objects.held_out.sum() == len(grid) / 4
+    assert "repeats" not in said(objects)
 
 
 def test_the_index_of_a_small_data_frame_is_no_feature():
@@ -101,6 +162,9 @@ COPIES_OF_LABEL = {
     "nearly": lambda label: {"kind": slipped(label, 0.05)},
     "with gaps": lambda label: {"kind": np.where(np.arange(ROWS) % 3, label, np.nan)},
     "one-hot": lambda label: {f"is{value}": label == value for value in range(4)},
+    "all flags but one": lambda label: {f"is{value}": label == value for value in range(1, 4)},
+    "inverted flags": lambda label: {f"not{value}": label != value for value in range(3)},
+    "flags with slips": lambda label: {f"is{value}": slipped(label, 0.02) == value for value in range(3)},
     "finer, and named so": lambda label: {"label_detail": 2 * label + np.arange(ROWS) % 2},
     "coarser, and named so": lambda label: {"superclass": label // 2},
 }
@@ -119,7 +183,8 @@ def test_a_copy_of_the_label_is_no_feature(copy):
 def test_features_that_predict_a_class_stay():
     table, item = trials()
     label = table["label"]
-    real = {"milk": label == 0, "odour": 2 * label + item % 2, "coat": slipped(label, 0.3), "target": item % 3}
+    real = {"milk": label == 0, "wings": label == 1, "odour": 2 * label + item % 2}
+    real |= {"coat": slipped(label, 0.3), "target": item % 3}
     objects = make(table | real)
     assert objects.attribute_names == (*FEATURES, *real)
     assert "The label can be read off odour." in said(objects)

@@ -63,6 +63,10 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
 
     objects, merging = merged_objects(encoded, rows, facts)
     classes = recode_names(facts.labels or [""] * rows)[0]
+    for name in () if settings.features else (name for name in encoded if name not in settings.keep):
+        if isinstance(column := encoded[name], Numbers) and leaks.follows_sorted_label(column.codes, classes):
+            fix = "Add it to data.ignore if it counts or times the rows, or to data.keep if it is a real feature."
+            raise EmcomError(f"The rows are in order of both the label and '{name}', which gives the label away. {fix}")
     if telling := [name for name, c in encoded.items() if isinstance(c, Categories) and leaks.gives(c.codes, classes)]:
         notes.append(f"The label can be read off {listed(telling, table)}. If that is a leak, add it to data.ignore.")
     notes.append(merging.note(facts.labels))
@@ -70,7 +74,8 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
     if not settings.features and (repeats := leaks.repeats(encoded, None if facts.is_test else classes)):
         varied, kinds = repeats
     if len(kinds.kept) < len(merging.kept):
-        notes.append(f"Rows that differ only in {listed(varied, table)} seem to be repeats, and are split as one row.")
+        note = f"Rows that differ only in {listed(varied, table)} seem to be repeats, and are split as one row."
+        notes.append(f"{note} Any other column that counts the repeats still leaks: add it to data.ignore.")
     if facts.is_test:
         held_out, note = own_split(facts.is_test, kinds, "row", f" in '{chosen['split']}'")
     else:
