@@ -71,7 +71,7 @@ def test_repeats_behind_a_number_that_may_be_real_stay_on_one_side(features, sca
 ROW = np.arange(ROWS)
 COUNTERS = {
     "starting again": {"trial": ROW % 60},
-    "text": {"trial": np.char.add("t", (ROW % 50).astype(str))},
+    "text": {"trial": np.char.add("t", (ROW % 90).astype(str))},
     "fractions": {"onset": ROW % 50 / 4},
     "in blocks": {"trial": ROW % 30, "block": ROW // 30},
     "in blocks and halves": {"trial": ROW % 20, "block": ROW // 20 % 6, "half": ROW // 120},
@@ -87,6 +87,7 @@ def test_repeats_behind_counters_stay_on_one_side(counters, seed):
     assert twins_in_training(objects) == 0
     named = said(objects).split("differ only in ")[1].split(" seem")[0]
     assert set(named.split(", ")) == set(counters)
+    assert "never sees" not in said(objects)
 
 
 @pytest.mark.parametrize("shape", [(ITEMS, 20), (3, ITEMS)], ids=["an embedding", "whole numbers"])

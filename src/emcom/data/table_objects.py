@@ -70,7 +70,7 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
     if telling := [name for name, c in encoded.items() if isinstance(c, Categories) and leaks.gives(c.codes, classes)]:
         notes.append(f"The label can be read off {listed(telling, table)}. If that is a leak, add it to data.ignore.")
     notes.append(merging.note(facts.labels))
-    kinds = merging
+    varied, kinds = list[str](), merging
     if not settings.features and (repeats := leaks.repeats(encoded, None if facts.is_test else classes)):
         varied, kinds = repeats
     if len(kinds.kept) < len(merging.kept):
@@ -79,7 +79,8 @@ def objects_from_table(source: Any, settings: DataSettings, holdout: float) -> O
     if facts.is_test:
         held_out, note = own_split(facts.is_test, kinds, "row", f" in '{chosen['split']}'")
     else:
-        categorical = objects.attributes[merging.into[kinds.kept]][:, ~np.array(objects.binned, bool)]
+        is_categorical = ~np.array(objects.binned, bool) & ~np.isin(objects.attribute_names, varied)
+        categorical = objects.attributes[merging.into[kinds.kept]][:, is_categorical]
         held_out, note = drawn_split(categorical, kinds.order, holdout, "row")
     held_out = held_out[kinds.into[merging.kept]]
     return replace(objects, held_out=held_out, own_split=bool(facts.is_test), notes=(*notes, note, *other_columns))
