@@ -14,8 +14,8 @@ from emcom.metrics.evolution import EntropyEvolution
 from emcom.plurals import counted
 from emcom.report.charts import COLOURS, Line, line_chart
 from emcom.report.language_curves import Curves, training_charts
-from emcom.report.page import render, write_page
-from emcom.runs.files import write_json, writing
+from emcom.report.page import check_replaceable, render, write_page
+from emcom.runs.files import write_json
 
 PAGE, RECORD = "analysis.html", "analysis.json"
 # How each file can be known as an earlier report, which alone may be replaced.
@@ -55,9 +55,7 @@ def check_report_folder(out_dir: str | Path) -> Path:
     if folder.exists() and not folder.is_dir():
         raise EmcomError(f"{folder} is a file. Give --out a folder.")
     for name, mark in _OWN_MARKS.items():
-        with writing(path := folder / name):
-            if path.exists() and not (path.is_file() and mark in path.read_bytes()):
-                raise EmcomError(f"{path} exists and is not a report of emcom's. Move it, or choose another --out.")
+        check_replaceable(folder / name, mark)
     return folder
 
 

@@ -54,10 +54,16 @@ def page_path(out: str | Path, name: str) -> Path:
         path /= name
     if path.suffix.lower() not in (".html", ".htm"):
         raise EmcomError(f"{path} is no place for a web page. Give --out a folder, or a name that ends in .html.")
-    with writing(path):
-        if path.exists() and not (path.is_file() and (_OWN_MARK in (page := path.read_bytes()) or not page)):
-            raise EmcomError(f"{path} exists and is not a report of emcom's. Move it, or choose another --out.")
+    if not (path.is_file() and path.stat().st_size == 0):
+        check_replaceable(path, _OWN_MARK)
     return path
+
+
+def check_replaceable(path: Path, mark: bytes) -> None:
+    """Refuses to replace anything but a file that holds the mark of emcom's own."""
+    with writing(path):
+        if path.exists() and not (path.is_file() and mark in path.read_bytes()):
+            raise EmcomError(f"{path} exists and is not a report of emcom's. Move it, or choose another --out.")
 
 
 def write_page(out: Path, template: str = "page.html", /, *, title: str, **context: Any) -> Path:

@@ -95,10 +95,11 @@ def score(evaluator: Evaluator, references: References, agents: Agents, tick: Ca
     policies: dict[str, _Condition] = defaultdict(_Condition)
     for number in range(batches(evaluator)):
         trace, count = evaluator.play(agents, SCORING, number), episodes - number * BATCH
-        trained.add(trace.episode.measures, count, _topics(game, trace))
+        is_controlled = number * BATCH < CONTROL_EPISODES
+        trained.add(trace.episode.measures, count, _topics(game, trace) if is_controlled else None)
         for name, measures in references.play(agents, number).items():
             policies[name].add(measures, count)
-        if number * BATCH < CONTROL_EPISODES:
+        if is_controlled:
             for name, other in evaluator.controlled(agents, trace, number).items():
                 controls[name].add(other.episode.measures, count)
             if evaluator.held_out:
